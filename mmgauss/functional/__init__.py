@@ -1,0 +1,3 @@
+"""Measures."""
+
+from .information import *  # noqa: F403
