@@ -1,0 +1,1 @@
+"""Label files, tiles, merging, submissions and pictures. Nothing here imports PyTorch or OpenMMLab."""

@@ -1,0 +1,1 @@
+"""The DOTA and AI-TOD protocols. Nothing here imports PyTorch or OpenMMLab."""
