@@ -59,7 +59,8 @@ def image_size(path: Path) -> tuple[int, int]:
         if deep or np.max(tags.get(TiffImagePlugin.BITSPERSAMPLE, 8)) > 8:
             raise InputError(f"{path} has more than 8 bits a band: {_CURE}")
         # An extra sample of kind 0 is data, such as near infrared; the other kinds are transparency.
-        if 0 in tags.get(TiffImagePlugin.EXTRASAMPLES, ()):
+        extra, bands = tags.get(TiffImagePlugin.EXTRASAMPLES, ()), tags.get(TiffImagePlugin.SAMPLESPERPIXEL, 1)
+        if 0 in extra or bands > len(image.getbands()):
             raise InputError(f"{path} has bands besides grey or red, green and blue: {_CURE}")
         if "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
             width, height = height, width
@@ -72,7 +73,9 @@ def image_size(path: Path) -> tuple[int, int]:
 def read_image(path: Path) -> np.ndarray:
     """(H, W, 3) BGR bytes, as MMDetection loads them: grey is repeated, alpha dropped, and a photo turned upright."""
     size = image_size(path)
-    pixels = cv2.imdecode(np.memmap(path, mode="r"), cv2.IMREAD_COLOR)
+    # Only from memory does OpenCV notice a truncated JPEG, but a huge file should not be held beside its pixels.
+    whole = path.stat().st_size < 2**28
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR) if whole else cv2.imread(str(path))
     if pixels is None or pixels.shape[1::-1] != size:
         raise InputError(f"{path} is damaged: its pixels cannot be decoded")
     return pixels

@@ -1,6 +1,6 @@
 """DOTA label files: a text file per image, with lines ``x1 y1 x2 y2 x3 y3 x4 y4 class difficulty``."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ MAX_LABELS = 1_000_000
 CORNERS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 SCENE_LABELS, TILE_LABELS = "labelTxt", "annfiles"
 _LAYOUT = f"a label is '{' '.join(CORNERS)} class difficulty'"
+Progress = Callable[[Iterable], Iterable]
 
 
 def label_text(path: Path) -> str:
@@ -55,10 +56,12 @@ def _label(line: str) -> tuple[list[float], str, int]:
     return quad, " ".join(name), difficulty
 
 
-def read_rows(files: Mapping[str, Path], faults: list[str] | None = None) -> tuple[Objects, np.ndarray]:
+def read_rows(
+    files: Mapping[str, Path], faults: list[str] | None = None, progress: Progress = iter
+) -> tuple[Objects, np.ndarray]:
     """The labels of ``files`` exactly as written, and the line of each. ``faults`` collects errors if it is given."""
     quads, names, difficulties, lines = [], [], [], []
-    for path in files.values():
+    for path in progress(files.values()):
         try:
             text = label_text(path)
         except InputError as error:
@@ -77,11 +80,11 @@ def read_rows(files: Mapping[str, Path], faults: list[str] | None = None) -> tup
     return objects, np.array(lines, dtype=np.int64)
 
 
-def read_labels(source: str | Path | Mapping[str, Path]) -> Objects:
+def read_labels(source: str | Path | Mapping[str, Path], progress: Progress = iter) -> Objects:
     """The labels of a folder, of one file, or of files by image name. Corners that cross are put in order."""
     if not isinstance(source, Mapping):
         source = {path.stem: path} if (path := Path(source)).is_file() else label_files(path)
-    objects, _ = read_rows(source)
+    objects, _ = read_rows(source, progress=progress)
     objects.quads[:] = untangled(objects.quads)
     return objects
 

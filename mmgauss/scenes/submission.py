@@ -60,7 +60,9 @@ def _detection(line: str) -> tuple[str, list[float]]:
         raise InputError(f"only {len(fields(line))} fields; {_LAYOUT}")
     values = numbers(fields(line)[-9:], ("the score", *CORNERS))
     if len(words := fields(name)) > 1 and is_number(words[-1]):
-        if not 0 <= values[0] <= 1 or ("." in words[-1] and 0 <= float(words[-1]) <= 1) or len(words) > 8:
+        # 'Scene 12' is a name, but not where its number could be the score, or the score could not be one.
+        could_be_score = "." in words[-1] and 0 <= float(words[-1]) <= 1
+        if could_be_score or not 0 <= values[0] <= 1 or len(words) > 8:
             raise InputError(f"too many numbers (decimals take a point); {_LAYOUT}")
     return name, values
 

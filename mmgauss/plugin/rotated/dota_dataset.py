@@ -51,6 +51,7 @@ class DOTADataset(StockDataset):
         except re.error as error:
             raise InputError(f"include and exclude are regular expressions; {error.pattern!r}: {error}") from None
         kwargs.setdefault("data_prefix", {"img_path": "images"})
+        kwargs.pop("img_suffix", None)  # Inherited from MMRotate's configs; images are found without it.
         super().__init__(metainfo=metainfo, **kwargs)
 
     def _selected(self, files: dict[str, Path]) -> dict[str, Path]:

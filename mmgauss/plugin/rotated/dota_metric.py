@@ -1,8 +1,7 @@
 """The official DOTA score, and the submission, from a validation or test loop."""
 
-import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from inspect import signature
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,51 +10,17 @@ import numpy as np
 from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
 
-from mmgauss.errors import InputError
+from mmgauss.errors import InputError, unknown
+from mmgauss.plugin.instances import Boxes, gathered
 from mmgauss.registry import METRICS
 from mmgauss.scenes.classes import class_list
 from mmgauss.scenes.labels import SCENE_LABELS, TILE_LABELS, label_files, read_labels, subfolder
 from mmgauss.scenes.merge import merge
-from mmgauss.scenes.objects import Objects, numbered, stacked
-from mmgauss.scenes.polygons import to_quads, untangled
+from mmgauss.scenes.objects import Objects
+from mmgauss.scenes.polygons import untangled
 from mmgauss.scenes.submission import write_submission
-from mmgauss.scenes.text import MAX_COORDINATE
 from mmgauss.scenes.tiles import scene_of
 from mmgauss.scoring.dota import THRESHOLDS, level_names, score
-
-
-@dataclass(frozen=True)
-class Boxes:
-    """Boxes of 4, 5 or 8 numbers on one image, with their scores or difficulties."""
-
-    image: str
-    boxes: np.ndarray
-    values: np.ndarray
-    labels: np.ndarray
-
-    @classmethod
-    def of(cls, image: str, instances: Any, difficulty: int = 0) -> "Boxes":
-        """From MMDetection's instances, or the dict that an evaluator makes of them."""
-        boxes = getattr(instances["bboxes"], "tensor", instances["bboxes"]).detach().cpu().double().numpy()
-        scores = instances["scores"].detach().cpu().double().numpy() if "scores" in instances else None
-        values = np.full(len(boxes), difficulty) if scores is None else scores
-        return cls(image, boxes, values, instances["labels"].cpu().numpy())
-
-
-def gathered(parts: Sequence[Boxes], classes: Sequence[str]) -> Objects:
-    """One table of all ``parts``, less the boxes that a diverged model gives."""
-    image, images = numbered([part.image for part in parts])
-    filled = [part.boxes for part in parts if len(part.boxes)]
-    with np.errstate(invalid="ignore"):
-        quads = to_quads(np.concatenate(filled)) if filled else np.empty((0, 8))
-    values, labels = stacked(part.values for part in parts), stacked((part.labels for part in parts), dtype=np.int64)
-    if labels.max(initial=0) >= len(classes):
-        raise InputError(f"the model predicts class number {labels.max()}, but the classes are only {list(classes)}")
-    objects = Objects(quads, values, image.repeat([len(part.boxes) for part in parts]), labels, images, tuple(classes))
-    if (sound := (np.abs(quads) <= MAX_COORDINATE).all(1) & np.isfinite(values)).all():
-        return objects
-    print_log(f"Left out {np.sum(~sound)} boxes that are NaN or far beyond any image", "current", logging.WARNING)
-    return objects[sound]
 
 
 @METRICS.register_module()
@@ -69,10 +34,12 @@ class DOTAMetric(BaseMetric):
         iou_thrs: The thresholds. 'mAP' is the mean over those given; by default it is AP50, DOTA's own figure.
         labels: The folder of the scenes' labels. By default it is ``labelTxt`` beside the tiles' labels, or else the
             data set's own. With no label files at all, the samples' boxes serve, in the original image's pixels.
-        outfile_prefix: A folder for the Task 1 files and their zip. If it holds files, a numbered one is made beside it.
+        outfile_prefix: A folder for the Task 1 files and their zip. If it holds files, a numbered one is used.
         format_only: Write the submission, and do not score.
         iou_thr: The IoU threshold of merging.
         plain_nms: Merge by the official NMS alone, which keeps fragments at seams.
+        inherited: ``metric``, ``merge_patches`` and ``predict_box_type``, which a config inherits from MMRotate's
+            metric. They have no effect: names tell tiles, and shapes tell boxes.
     """
 
     default_prefix = "dota"
@@ -87,7 +54,10 @@ class DOTAMetric(BaseMetric):
         plain_nms: bool = False,
         collect_device: str = "cpu",
         prefix: str | None = None,
+        **inherited: Any,
     ) -> None:
+        for option in inherited.keys() - {"metric", "merge_patches", "predict_box_type"}:
+            raise unknown("option of DOTAMetric", option, list(signature(type(self)).parameters)[:-1])
         super().__init__(collect_device=collect_device, prefix=prefix)
         if format_only and not outfile_prefix:
             raise InputError("format_only needs outfile_prefix, the folder for the submission")
