@@ -1,0 +1,1 @@
+"""G-Rep: RepPoints whose point sets are fitted as Gaussians (Hou et al., 2023)."""
