@@ -92,7 +92,7 @@ def _read_ply(file: BinaryIO) -> Fields:
     for name, count, properties in elements:
         if any(words[0] == "list" for words in properties):
             raise InputError(f"its element {name!r} has a list property, which is read only after the vertices")
-        layout = [(label, _PLY_TYPES.get(kind, kind)) for kind, label in properties]
+        layout = [(" ".join(label), _PLY_TYPES.get(kind, kind)) for kind, *label in properties]
         rows = _rows(file, lines, np.dtype(layout).newbyteorder(_PLY_ORDERS[formats[0]]), count)  # type: ignore
         if name == "vertex":
             return rows

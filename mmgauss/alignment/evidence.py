@@ -8,24 +8,28 @@ from scipy.linalg import null_space, qr
 from mmgauss.alignment.cost import Cost, Scene
 from mmgauss.alignment.signals import FINE
 
-# Wrong minima on KITTI reach either figure now and then, but not both.
 LEAST_DEPTH = 10.0
-LEAST_LEAD = 2.0
 PROBE = 3  # steps
+BUDGET = 500_000  # points: chance matches shrink with their number, and a true one does not
+
+
+def least_lead(depth: float) -> float:
+    """The lead that a minimum of this depth needs. On KITTI, wrong minima reach depth 10 with a lead of nearly 2."""
+    return max(2.0, 30 / depth)
 
 
 def depth(scene: Scene, offset: np.ndarray) -> float:
     """1 − NID at ``offset``, as a multiple of its median over rotations two to six steps away."""
     turns = np.random.default_rng(0).normal(size=(100, 3))
     turns *= (np.linspace(2, 6, len(turns)) / np.linalg.norm(turns, axis=1))[:, None]
-    cost = Cost(scene, [FINE], offset)
+    cost = Cost(scene, [FINE], offset, BUDGET)
     return float((1 - cost(offset)) / np.median(1 - cost(offset + np.pad(turns, ((0, 0), (0, 3))))))
 
 
 def lead(scene: Scene, offset: np.ndarray, rivals: list[np.ndarray], free: np.ndarray) -> float | None:
     """1 − NID at ``offset``, as a multiple of that of the best rival that differs along the columns of ``free``."""
     others = [rival for rival in rivals if scene.distance(free @ (free.T @ (rival - offset))) > 1.5]
-    own, *theirs = (1 - Cost(scene, [FINE], place)(place) for place in (offset, *others))
+    own, *theirs = (1 - Cost(scene, [FINE], place, BUDGET)(place) for place in (offset, *others))
     return float(own / max(theirs)) if theirs else None
 
 

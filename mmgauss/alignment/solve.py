@@ -134,8 +134,8 @@ def _featureless(scene: Scene) -> str | None:
 def _doubt(settled: bool, constrained: bool, depth: float, lead: float | None) -> str | None:
     if not constrained or depth < evidence.LEAST_DEPTH:
         return f"no pose near the start stands out from chance (depth {depth:.1f}, needs {evidence.LEAST_DEPTH:g})"
-    if lead is not None and lead < evidence.LEAST_LEAD:
-        return f"another pose fits nearly as well as the best (lead {lead:.1f}, needs {evidence.LEAST_LEAD:g})"
+    if lead is not None and lead < (needed := evidence.least_lead(depth)):
+        return f"another pose fits nearly as well as the best (lead {lead:.1f}, needs {needed:.1f})"
     return None if settled else "the cost was still falling at the limit of the search"
 
 

@@ -12,8 +12,6 @@ from torch import Tensor
 from mmgauss.errors import InputError, unknown
 from mmgauss.functional.histogram import joint_histogram, normalised
 
-__all__ = ["entropy", "joint_histogram", "mutual_information", "nid", "nmi", "variation_of_information"]
-
 NID_FORMS = ("joint", "max")
 
 
