@@ -1,0 +1,3 @@
+_base_ = "retinanet_kld.py"
+
+model = dict(bbox_head=dict(loss_bbox=dict(_delete_=True, type="mmgauss.EWDLoss", loss_weight=5.0)))

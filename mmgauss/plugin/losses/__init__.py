@@ -1,0 +1,1 @@
+"""Losses for ``loss_bbox``."""

@@ -1,0 +1,141 @@
+"""What every box loss shares: weights, reduction and checks."""
+
+from collections.abc import Collection
+from inspect import Parameter, signature
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mmgauss.errors import InputError, unknown
+from mmgauss.functional.boxes import kind
+from mmgauss.functional.gaussian import Boxes, Gaussian
+
+_REDUCTIONS = ("none", "mean", "sum")
+# MMDetection adds this to avg_factor.
+_EPS = torch.finfo(torch.float32).eps
+
+
+def choice(setting: str, value: str, known: Collection[str]) -> str:
+    if value not in known:
+        raise unknown(setting, value, known)
+    return value
+
+
+def _rows(boxes: Boxes, index: Tensor) -> Boxes:
+    return boxes[index] if isinstance(boxes, Gaussian) else boxes.index_select(0, index)
+
+
+def _weighted_rows(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The rows of (N,) or (N, k) weights that count, and the mean weight of each."""
+    weight = weight if weight.dtype == torch.float64 else weight.float()
+    if weight.dim() == 1:
+        index = weight.nonzero().squeeze(1)
+        return index, weight.index_select(0, index)
+    # On a CPU a product sums short rows several times faster than sum() does. Autocast leaves an in-place one alone.
+    total = weight.new_empty(len(weight)).addmv_(weight.detach(), weight.new_ones(weight.shape[1]), beta=0)
+    index = total.bool().nonzero().squeeze(1)
+    return index, weight.index_select(0, index).mean(1)
+
+
+class BoxLoss(nn.Module):
+    """A loss on decoded boxes. A subclass gives ``per_box``.
+
+    Args:
+        reduction: 'mean', 'sum' or 'none'. With ``avg_factor``, 'mean' divides the weighted sum by it.
+        loss_weight: multiplies the result.
+    """
+
+    def __init__(self, reduction: str = "mean", loss_weight: float = 1.0, **strangers: Any) -> None:
+        super().__init__()
+        if strangers:
+            raise InputError(
+                f"{type(self).__name__} has no option {', '.join(map(repr, strangers))}. If that is inherited from the "
+                f"loss that this one replaces, add _delete_=True. Its options are {', '.join(self.options())}"
+            )
+        self.reduction = choice("reduction", reduction, _REDUCTIONS)
+        self.loss_weight = loss_weight
+        self._rows_to_check = 64
+
+    @classmethod
+    def options(cls) -> list[str]:
+        bases = [base for base in cls.__mro__ if issubclass(base, BoxLoss)]
+        found = [p for base in bases for p in signature(base).parameters.values() if p.kind != Parameter.VAR_KEYWORD]
+        return list(dict.fromkeys(parameter.name for parameter in found))
+
+    def per_box(self, pred: Any, target: Any) -> Tensor:
+        """The loss of each pair, before any weight."""
+        raise NotImplementedError
+
+    def forward(
+        self,
+        pred: Boxes,
+        target: Boxes,
+        weight: Tensor | None = None,
+        avg_factor: float | Tensor | None = None,
+        reduction_override: str | None = None,
+        **unused: Any,
+    ) -> Tensor:
+        """The loss of ``pred`` (..., k) against ``target``. ``weight`` is per box, or per coordinate and averaged."""
+        return self._reduce([pred, target], weight, avg_factor, reduction_override)
+
+    def _factor(self) -> float:
+        return self.loss_weight
+
+    def _reduce(self, inputs: list[Any], weight: Tensor | None, avg_factor: Any, reduction: str | None) -> Tensor:
+        reduction = self.reduction if reduction is None else choice("reduction", reduction, _REDUCTIONS)
+        if avg_factor is not None and reduction == "sum":
+            raise InputError("avg_factor cannot be used with reduction='sum'")
+        inputs = [getattr(boxes, "tensor", boxes) for boxes in inputs]
+        batch = inputs[0].shape[:-1]
+        if inputs[1].shape[:-1] != batch or not (weight is None or batch in (weight.shape, weight.shape[:-1])):
+            shapes = [tuple(tensor.shape) for tensor in (*inputs[:2], weight) if tensor is not None]
+            raise InputError(f"{type(self).__name__} needs a target and a weight for each prediction, not {shapes}")
+        count, index = batch.numel(), None
+        if len(batch) != 1:
+            every = torch.ones(batch, dtype=torch.bool)
+            inputs = [boxes[every] for boxes in inputs]
+            weight = None if weight is None else weight[every]
+        if weight is not None:
+            # Anchor heads pass every anchor, and a row of weight 0 may hold anything: drop those before any arithmetic.
+            index, weight = _weighted_rows(weight)
+            if len(index) < count:
+                inputs = [_rows(boxes, index) for boxes in inputs]
+        loss = self._losses(inputs)
+        if weight is not None:
+            loss = loss * weight
+        factor = self._factor()
+        if reduction == "none":
+            return (loss if index is None else loss.new_zeros(count).index_copy(0, index, loss)).view(batch) * factor
+        if reduction == "mean":
+            factor = factor / (max(count, 1) if avg_factor is None else avg_factor + _EPS)
+        return loss.sum() * factor
+
+    def _losses(self, inputs: list[Any]) -> Tensor:
+        pred, target = inputs[:2]
+        if isinstance(pred, Tensor) and len(inputs) == 2 and not len(pred):
+            return pred.sum(1, dtype=torch.promote_types(pred.dtype, torch.float32))  # Empty, and still on the graph.
+        if self._rows_to_check > 0 and len(pred):
+            self._refuse_deltas(pred, target)
+        return self.per_box(*inputs)
+
+    def _refuse_deltas(self, pred: Boxes, target: Boxes) -> None:
+        """Encoded deltas are small, and half of their sides are negative. The check ends once it has seen enough."""
+        self._rows_to_check -= len(pred)
+        if isinstance(pred, Gaussian) or isinstance(target, Gaussian):
+            return
+
+        def inside_out(boxes: Tensor) -> bool:
+            size = kind(boxes)
+            sides = {4: boxes[:, 2:4] - boxes[:, :2], 5: boxes[:, 2:4], 7: boxes[:, 3:6], 8: boxes[:, :0]}[size]
+            return bool((sides < 0).any())
+
+        large = bool(target.abs().max() > 16)
+        if inside_out(target) or (not large and inside_out(pred) and pred.abs().max() < 1):
+            self._rows_to_check = 64
+            raise InputError(
+                f"{type(self).__name__} got boxes with a negative side, as encoded deltas have. "
+                "It needs decoded boxes: set reg_decoded_bbox=True in the head that uses it"
+            )
+        if large:
+            self._rows_to_check = 0

@@ -1,0 +1,92 @@
+"""MMEngine's runner, made safe to kill and to hand a stranger's checkpoint, and able to run several ranks on CPUs."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import torch.distributed
+from mmengine import runner
+from mmengine.device import get_device
+from mmengine.dist import is_distributed, is_main_process
+from mmengine.hooks import CheckpointHook
+from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
+from torch import nn
+
+from mmgauss.errors import InputError
+from mmgauss.files import atomic
+
+from .checkpoints import check_weights, plain, running_no_code
+
+
+def saved_checkpoints(work_dir: str | Path) -> list[Path]:
+    """The checkpoints of a run, the one to resume from first. A kill may leave ``last_checkpoint`` empty."""
+    folder = Path(work_dir)
+    found = sorted([*folder.glob("epoch_*.pth"), *folder.glob("iter_*.pth")], key=lambda path: -path.stat().st_mtime_ns)
+    if (pointer := folder / "last_checkpoint").is_file():
+        named = Path(pointer.read_text().strip())
+        # A folder that was copied or moved still names the place it came from.
+        found = [path for path in (folder / named.name, named) if path.is_file()][:1] + found
+    return found
+
+
+class Runner(runner.Runner):
+    """The runner of ``mmgauss train`` and ``mmgauss test``."""
+
+    def setup_env(self, env_cfg: dict) -> None:
+        if self.distributed and get_device() == "cpu" and not is_distributed():
+            if self.launcher != "pytorch":
+                raise InputError(f"--launcher {self.launcher} needs GPUs; on CPUs use tools/dist_train.sh")
+            torch.distributed.init_process_group("gloo")
+        super().setup_env(env_cfg)
+
+    def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
+        if not self.distributed or get_device() != "cpu" or model_wrapper_cfg is not None:
+            return super().wrap_model(model_wrapper_cfg, model)
+        unused = self.cfg.get("find_unused_parameters", False)
+        return MMDistributedDataParallel(
+            module=revert_sync_batchnorm(model), broadcast_buffers=False, find_unused_parameters=unused
+        )
+
+    def register_hook(self, hook: Any, priority: Any = None) -> None:
+        super().register_hook(hook, priority)
+        for known in self.hooks:
+            # That hook deletes before it saves, so with room for one checkpoint a kill could leave none.
+            if isinstance(known, CheckpointHook) and known.max_keep_ckpts == 1:
+                known.max_keep_ckpts = 2
+
+    def call_hook(self, fn_name: str, **arguments: Any) -> None:
+        super().call_hook(fn_name, **arguments)
+        if fn_name == "before_save_checkpoint":
+            checkpoint = arguments["checkpoint"]
+            checkpoint.update(plain(checkpoint))
+            hub = checkpoint["message_hub"]  # Its histories of logged values are gone: the log files have them.
+            hub["resumed_keys"] = {key: kept for key, kept in hub["resumed_keys"].items() if key in hub["runtime_info"]}
+
+    def save_checkpoint(self, out_dir: str, filename: str, *arguments: Any, **options: Any) -> None:
+        if "://" in str(out_dir):
+            super().save_checkpoint(out_dir, filename, *arguments, **options)
+        elif is_main_process():
+            with atomic(Path(out_dir, filename)) as draft:
+                super().save_checkpoint(str(draft.parent), draft.name, *arguments, **options)
+
+    def load_checkpoint(self, filename: str, *arguments: Any, **options: Any) -> dict:
+        with running_no_code():
+            checkpoint = super().load_checkpoint(filename, *arguments, **options)
+        if self._resume and not {"meta", "message_hub", "optimizer"} <= checkpoint.keys():
+            raise InputError(f"{filename} holds no state of training to resume: start from it with load_from")
+        if self._resume or isinstance(self._train_loop, dict | None):  # Fine-tuning alone may replace some layers.
+            check_weights(self.model.module if is_model_wrapper(self.model) else self.model, checkpoint, filename)
+        return checkpoint
+
+    def _init_model_weights(self) -> None:
+        with running_no_code():
+            super()._init_model_weights()
+
+
+def last_whole_checkpoint(work_dir: str | Path) -> Path | None:
+    """A checkpoint is a zip file, whose directory is written last."""
+    found = saved_checkpoints(work_dir)
+    whole = next((path for path in found if zipfile.is_zipfile(path)), None)
+    if found and whole is None:
+        raise InputError(f"no checkpoint in {work_dir} is whole: start again with --overwrite in place of --resume")
+    return whole
