@@ -1,34 +1,51 @@
 """What the commands on scenes and labels share."""
 
 import sys
+import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-
-from tqdm import tqdm
+from threading import Lock
+from typing import Any
 
 from mmgauss.errors import InputError
 from mmgauss.files import refuse_existing
 from mmgauss.scenes.classes import class_list
 
-progress = partial(tqdm, delay=1, leave=False, disable=None)
 _PLOT_SUFFIXES = (".png", ".jpg", ".pdf", ".svg")
 
 
-@contextmanager
-def steps(*names: str) -> Iterator[Iterator[None]]:
-    """A progress bar over named steps. Each ``next`` on the iterator that it gives begins the following one."""
-    with progress(total=len(names), desc=names[0], unit="step") as bar:
+class Bar:
+    """A progress bar that appears after a second, as importing tqdm would be much of a short command's time."""
 
-        def advance() -> Iterator[None]:
-            for name in names[1:]:
-                bar.set_description(name, refresh=False)
-                bar.update()
-                yield
+    def __init__(self, total: int, unit: str) -> None:
+        self._total, self._unit, self._done = total, unit, 0
+        self._due, self._lock = time.monotonic() + 1, Lock()
+        self._shown: Any = None
 
-        yield advance()
+    def __enter__(self) -> "Bar":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._shown is not None:
+            self._shown.close()
+
+    def update(self, count: int = 1) -> None:
+        with self._lock:
+            self._done += count
+            if self._shown is not None:
+                self._shown.update(count)
+            elif time.monotonic() > self._due:
+                from tqdm import tqdm
+
+                self._shown = tqdm(total=self._total, unit=self._unit, initial=self._done, leave=False, disable=None)
+
+
+def progress(files: Collection) -> Iterator:
+    with Bar(len(files), "file") as bar:
+        for file in files:
+            yield file
+            bar.update()
 
 
 def add_classes(parser: ArgumentParser, default: str = "the first DOTA version that fits, or the names found") -> None:

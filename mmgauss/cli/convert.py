@@ -50,7 +50,7 @@ def run(args: Namespace) -> None:
     files = {args.out / f"{name}.txt": text for name, text in texts.items()}
     if not args.overwrite:
         refuse_existing(*files)
-    for path, text in progress(files.items(), unit="file"):
+    for path, text in progress(files.items()):
         with atomic(path) as draft:
             draft.write_bytes(text.encode())
     warn(notes)

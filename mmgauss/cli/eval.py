@@ -13,7 +13,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmgauss.cli._scenes import add_classes, add_output_options, check_plot, classes_of, steps, warn
+from mmgauss.cli._scenes import Bar, add_classes, add_output_options, check_plot, classes_of, warn
 from mmgauss.errors import InputError
 from mmgauss.scenes.labels import SCENE_LABELS, TILE_LABELS, read_labels, subfolder
 from mmgauss.scenes.submission import check_submission, read_detections
@@ -47,11 +47,11 @@ def run(args: Namespace) -> int | None:
 
 def _score(args: Namespace) -> None:
     check_plot(args)
-    with steps("reading labels", "reading detections", "scoring") as step:
+    with Bar(3, "step") as bar:
         truth = read_labels(subfolder(args.labels, SCENE_LABELS, TILE_LABELS) or args.labels)
         if not truth.images:
             raise InputError(f"{args.labels} holds no label files (*.txt)")
-        next(step)
+        bar.update()
         detections = read_detections(args.detections)
         labelled = set(truth.images)
         if tile := next((n for n in detections.images if n not in labelled and scene_of(n) in labelled), None):
@@ -59,7 +59,7 @@ def _score(args: Namespace) -> None:
         if detections.images and labelled.isdisjoint(detections.images):
             names = f"the labels are of {truth.images[0]!r} and so on, the detections of {detections.images[0]!r}"
             raise InputError(f"no detection is on an image with labels: {names}")
-        next(step)
+        bar.update()
         scores = score(truth, detections, args.iou or THRESHOLDS, classes_of(args))
     if args.json:
         warn(scores.notes)

@@ -47,7 +47,7 @@ def _report(figures: dict[str, Any]) -> str:
         tabulate(counts, ["class", "objects", "difficult"]),
     ]
     if "size" in figures:
-        titles = {"size": "size √(wh), pixels", "length": "long side, pixels", "aspect_ratio": "aspect ratio"}
+        titles = {"size": "size sqrt(wh), pixels", "length": "long side, pixels", "aspect_ratio": "aspect ratio"}
         rows = [(title, *figures[name].values()) for name, title in titles.items()]
         parts += [tabulate(rows, ["", *figures["size"]], floatfmt=".1f"), "\n".join(_conclusions(figures))]
     return "\n\n".join(part for part in [*parts, f"Faults: {len(figures['faults'])}"] if part)

@@ -11,7 +11,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmgauss.cli._scenes import add_classes, add_output_options, classes_of, earlier_results, steps, warn
+from mmgauss.cli._scenes import Bar, add_classes, add_output_options, classes_of, earlier_results, warn
 from mmgauss.errors import InputError
 from mmgauss.scenes.classes import describe_strangers, fitting
 from mmgauss.scenes.merge import merge
@@ -32,7 +32,7 @@ def run(args: Namespace) -> int:
     earlier = earlier_results(args.out, args.overwrite, args.out / ZIP_NAME)
     if args.detections.resolve() in [path.resolve() for path in (args.out, *earlier)]:
         raise InputError(f"the result would replace {args.detections}: choose another OUT")
-    with steps("reading", "merging", "writing") as step:
+    with Bar(3, "step") as bar:
         tiles = read_detections(args.detections)
         classes = classes_of(args) or fitting(tiles.classes)
         tiles, strangers = tiles.with_classes(classes)
@@ -41,9 +41,9 @@ def run(args: Namespace) -> int:
             if not len(tiles):
                 raise InputError(f"{args.detections} has only {message}")
             warn([f"left out, {message}"])
-        next(step)
+        bar.update()
         merged = merge(tiles, args.iou, args.plain_nms)
-        next(step)
+        bar.update()
         path, faults = write_submission(merged, args.out)
     for stale in set(earlier) - {path, *(args.out / file_name(name) for name in classes)}:
         stale.unlink()

@@ -13,7 +13,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mmgauss.cli._scenes import add_output_options, progress, warn
+from mmgauss.cli._scenes import Bar, add_output_options, warn
 from mmgauss.errors import InputError
 from mmgauss.scenes.split import claim, find_scenes, split
 from mmgauss.scenes.tiles import Tiling
@@ -38,7 +38,7 @@ def run(args: Namespace) -> None:
     warn(notes)
     claim(args.out, scenes, tiling, args.overwrite)
     tiles = sum(len(scene.tiles) for scene in scenes)
-    with progress(total=tiles, unit="tile") as bar:
+    with Bar(tiles, "tile") as bar:
         outcomes = split(scenes, args.out, args.workers, bar.update)
     if faults := [outcome.fault for outcome in outcomes if outcome.fault]:
         raise InputError("\n".join([*faults, "All other scenes are split."]))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 
 from mmgauss.errors import InputError, unknown
 
@@ -18,9 +19,10 @@ DOTA: dict[str, tuple[str, ...]] = {
 }
 
 
+@lru_cache(4096)
 def token(name: str) -> str:
     """``name`` as one field of a line and as part of a file name: 'storage tank' is 'storage-tank'."""
-    return re.sub(r'[\s,;/\\:*?"<>|]+', "-", name.strip())
+    return re.sub(r'[\s\0-\x1f,;/\\:*?"<>|]+', "-", name).strip("-")
 
 
 def key(name: str) -> str:

@@ -10,12 +10,13 @@ import numpy as np
 import yaml
 
 from mmgauss.errors import InputError
+from mmgauss.scenes.classes import token
 from mmgauss.scenes.coco import Coco, read_coco
 from mmgauss.scenes.images import image_files, image_size, strays
-from mmgauss.scenes.labels import CORNERS, format_labels, label_files, label_text
+from mmgauss.scenes.labels import format_labels, label_files, label_text
 from mmgauss.scenes.objects import rows_by
 from mmgauss.scenes.polygons import to_quads, untangled
-from mmgauss.scenes.text import MAX_COORDINATE, fields, files_by_name, numbers, parsed, report
+from mmgauss.scenes.text import CORNERS, MAX_COORDINATE, fields, files_by_name, numbers, parsed, report
 
 Converted = tuple[dict[str, str], list[str]]  # The texts by image name, and notes for the user.
 
@@ -90,7 +91,7 @@ def _outline(segmentation: list) -> np.ndarray:
 
 def coco_quads(path: Path, faults: list[str] | None = None) -> tuple[Coco, np.ndarray, int]:
     """A COCO file, a quadrilateral for each object, and the count of those that have only a horizontal box."""
-    coco = read_coco(path, segmentations=True)
+    coco = read_coco(path, segmentations=True, faults=faults)
     quads = to_quads(np.hstack([coco.boxes[:, :2], coco.boxes[:, :2] + coco.boxes[:, 2:]]))
     outlined = [row for row, shape in enumerate(coco.segmentations) if isinstance(shape, list) and any(shape)]
     for row in outlined:
@@ -109,6 +110,8 @@ def coco_names(coco: Coco) -> list[str]:
 def from_coco(path: Path) -> Converted:
     """Crowds become difficult objects."""
     coco, quads, horizontal = coco_quads(path)
+    if nameless := [id_ for id_, name in zip(coco.class_ids, coco.classes, strict=True) if not token(name)]:
+        raise InputError(f"{path}: the category with the id {nameless[0]!r} has no name")
     names, texts = np.array(coco.classes, dtype=object)[coco.label], {}
     for name, rows in zip(coco_names(coco), rows_by(coco.image, len(coco.images)), strict=True):
         if name in texts:

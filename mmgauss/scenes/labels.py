@@ -1,6 +1,7 @@
 """DOTA label files: a text file per image, with lines ``x1 y1 x2 y2 x3 y3 x4 y4 class difficulty``."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,12 @@ from mmgauss.errors import InputError
 from mmgauss.scenes.classes import token
 from mmgauss.scenes.objects import Objects, numbered, stacked
 from mmgauss.scenes.polygons import untangled
-from mmgauss.scenes.text import decoded, fields, files_by_name, is_number, numbers, parsed, report
+from mmgauss.scenes.text import CORNERS, decoded, fields, files_by_name, is_number, numbers, parsed, report
 
 MAX_LABELS = 1_000_000
-CORNERS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 SCENE_LABELS, TILE_LABELS = "labelTxt", "annfiles"
 _LAYOUT = f"a label is '{' '.join(CORNERS)} class difficulty'"
-Progress = Callable[[Iterable], Iterable]
+Progress = Callable[[Collection], Iterable]
 
 
 def label_text(path: Path) -> str:
@@ -37,23 +37,25 @@ def _label(line: str) -> tuple[list[float], str, int]:
     words = fields(line)
     if len(words) < 9:
         raise InputError(f"only {len(words)} fields; {_LAYOUT}")
-    quad, name = numbers(words[:8], CORNERS), words[8:]
-    if is_number(name[0]):
-        if len(name) <= 2 and quad[0].is_integer() and all(-0.5 < v < 1.5 for v in [*quad[1:], float(name[0])]):
-            raise InputError("this looks like YOLO OBB (a class number, then corners from 0 to 1): run mmgauss convert")
-        if len(name) != 2 or not name[0].isdigit():
-            raise InputError(f"the number {name[0]} stands where the class should (decimals take a point); {_LAYOUT}")
+    quad = numbers(words[:8], CORNERS)
+    if quad[1] < 1.5 and all(is_number(word) and -0.5 < float(word) < 1.5 for word in words[1:]):
+        raise InputError("this looks like YOLO OBB (a class number, then corners from 0 to 1): run mmgauss convert")
+    return quad, *_class_and_difficulty(*words[8:])
+
+
+@lru_cache(4096)
+def _class_and_difficulty(*words: str) -> tuple[str, int]:
+    """A class may be a number if a difficulty follows, or several words that end in a number: 'Boeing 737'."""
+    if is_number(words[0]) and (len(words) != 2 or not words[0].isdigit()):
+        raise InputError(f"the number {words[0]} stands where the class should (decimals take a point); {_LAYOUT}")
     difficulty = 0
-    # A class may be several words, and end in a number: 'Boeing 737'.
-    if len(name) > 1 and is_number(name[-1]) and not (name[-1].isdigit() and float(name[-1]) > 9):
-        if not float(name[-1]).is_integer():
-            raise InputError(f"the difficulty is {name[-1]}, not a whole number")
-        difficulty = int(float(name.pop()))
-        if abs(difficulty) > 9:
-            raise InputError("the difficulty has more than one digit")
-    if any(is_number(word) and abs(float(word)) < 3 for word in name[1:]):
+    if len(words) > 1 and is_number(last := words[-1]) and not (last.isdigit() and float(last) > 9):
+        if float(last) not in range(-9, 10):
+            raise InputError(f"the difficulty is {last}, not a digit")
+        words, difficulty = words[:-1], int(float(last))
+    if any(is_number(word) and abs(float(word)) < 3 for word in words[1:]):
         raise InputError(f"more fields follow the difficulty; {_LAYOUT}")
-    return quad, " ".join(name), difficulty
+    return " ".join(words), difficulty
 
 
 def read_rows(
@@ -91,5 +93,6 @@ def read_labels(source: str | Path | Mapping[str, Path], progress: Progress = it
 
 def format_labels(quads: np.ndarray, names: Iterable[str], difficulties: Iterable[int]) -> str:
     """The text of a label file. Corners are written as float32, as MMRotate's splitter writes them."""
-    rows = zip(quads.astype(np.float32).astype(str).tolist(), names, difficulties, strict=True)
+    values, index = np.unique(quads.astype(np.float32), return_inverse=True)  # Few differ, and formatting is slow.
+    rows = zip(values.astype(str).astype(object)[index.reshape(-1, 8)].tolist(), names, difficulties, strict=True)
     return "".join(f"{' '.join(quad)} {token(name)} {difficulty}\n" for quad, name, difficulty in rows)

@@ -65,9 +65,10 @@ def find_scenes(roots: Sequence[Path], tiling: Tiling) -> tuple[list[Scene], lis
 def tile_labels(labels: Objects, tiles: Sequence[Tile]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each tile, the rows of the objects with at least 70% of their area in it, and their difficulties there."""
     quads = labels.quads.astype(np.float32).astype(np.float64)
-    boxes, areas, real = bounds(quads), area(quads), ~flat(quads)
+    boxes, areas = bounds(quads), area(quads)
     outlines = shapely.polygons(quads.reshape(-1, 4, 2))
-    tree = shapely.STRtree(np.where(real, outlines, None))
+    outlines[flat(quads)] = None
+    tree = shapely.STRtree(outlines)
     for tile in tiles:
         low, high = np.array([tile.x, tile.y]), np.array([tile.x, tile.y]) + tile.size
         window = shapely.box(*low, *high)

@@ -1,5 +1,6 @@
 """DOTA Task 1 files: ``Task1_{class}.txt``, with lines ``image score x1 y1 x2 y2 x3 y3 x4 y4``."""
 
+import json
 import re
 import zipfile
 import zlib
@@ -13,9 +14,8 @@ import numpy as np
 from mmgauss.errors import InputError
 from mmgauss.files import atomic
 from mmgauss.scenes.classes import fitting, key, token
-from mmgauss.scenes.labels import CORNERS
 from mmgauss.scenes.objects import Objects, numbered, rows_by, stacked
-from mmgauss.scenes.text import MAX_COORDINATE, decoded, fields, is_number, numbers, parsed, report, some
+from mmgauss.scenes.text import CORNERS, MAX_COORDINATE, decoded, fields, is_number, numbers, parsed, report, some
 from mmgauss.scenes.tiles import tile_of
 
 MAX_DETECTIONS = 20_000_000
@@ -59,11 +59,11 @@ def _detection(line: str) -> tuple[str, list[float]]:
     if not tail or not (name := line[: -tail.end()].strip(' \t",;|')):
         raise InputError(f"only {len(fields(line))} fields; {_LAYOUT}")
     values = numbers(fields(line)[-9:], ("the score", *CORNERS))
-    if len(words := fields(name)) > 1 and is_number(words[-1]):
+    if spare := [word for word in fields(name)[1:] if is_number(word)]:
         # 'Scene 12' is a name, but not where its number could be the score, or the score could not be one.
-        could_be_score = "." in words[-1] and 0 <= float(words[-1]) <= 1
-        if could_be_score or not 0 <= values[0] <= 1 or len(words) > 8:
-            raise InputError(f"too many numbers (decimals take a point); {_LAYOUT}")
+        could_be_score = any("." in word and 0 <= float(word) <= 1 for word in spare)
+        if could_be_score or not 0 <= values[0] <= 1 or len(spare) > 7:
+            raise InputError(f"too many numbers (decimals take a point, thousands no comma); {_LAYOUT}")
     return name, values
 
 
@@ -132,6 +132,17 @@ def write_detections(detections: Objects, folder: Path) -> list[Path]:
                 cells = np.column_stack([images[part.image], part.values, part.quads])
                 file.write(_LINE * len(part) % tuple(cells.ravel().tolist()))
     return paths
+
+
+def write_json(detections: Objects, path: Path) -> None:
+    """Write a JSON list of ``{"image", "class", "score", "corners"}``, an entry a line."""
+    columns = detections.image, detections.label, detections.values, detections.quads.round(2)
+    with atomic(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.write("[")
+        for row, (image, label, score, corners) in enumerate(zip(*columns, strict=True)):
+            entry = {"image": detections.images[image], "class": detections.classes[label], "score": score}
+            file.write((",\n" if row else "\n") + json.dumps(entry | {"corners": corners.tolist()}))
+        file.write("\n]\n")
 
 
 def write_submission(detections: Objects, folder: Path) -> tuple[Path, list[str]]:

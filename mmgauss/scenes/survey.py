@@ -9,6 +9,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mmgauss.errors import InputError
 from mmgauss.files import atomic
@@ -32,7 +33,7 @@ class Survey:
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def blame(self, wrong: np.ndarray, cause: str) -> None:
+    def blame(self, wrong: ArrayLike, cause: str) -> None:
         self.faults += [f"{self.where(row)}: {cause}" for row in np.flatnonzero(wrong).tolist()]
 
     def image_sizes(self, folder: Path, progress: Progress) -> np.ndarray:
@@ -138,9 +139,10 @@ def survey_coco(path: Path, images: Path | None, classes: Sequence[str] | None, 
     faults: list[str] = []
     coco, quads, _ = coco_quads(path, faults)
     labels = Objects(quads, coco.crowd, coco.image, coco.label, tuple(coco_names(coco)), tuple(coco.classes))
-    survey = Survey(labels, lambda row: f"{path}: annotations[{row}]", faults)
-    survey.blame((coco.boxes[:, 2:] < 0).any(1), "a negative side; a bbox is [x, y, width, height]")
-    survey.blame((coco.boxes[:, 2:] == 0).any(1) & ~flat(untangled(quads)), "a flat bbox, which training drops")
+    rows = np.flatnonzero((coco.image >= 0) & (coco.label >= 0) & np.isfinite(quads).all(1))
+    survey, sides = Survey(labels[rows], lambda row: f"{path}: annotations[{rows[row]}]", faults), coco.boxes[rows, 2:]
+    survey.blame((sides < 0).any(1), "a negative side; a bbox is [x, y, width, height]")
+    survey.blame((sides == 0).any(1) & ~flat(untangled(quads[rows])), "a flat bbox, which training drops")
     sizes = np.array([(image.width, image.height) for image in coco.images]).reshape(-1, 2)
     if images:
         real = survey.image_sizes(images, progress)

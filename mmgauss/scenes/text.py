@@ -10,6 +10,8 @@ from mmgauss.errors import InputError
 
 Row = TypeVar("Row")
 MAX_COORDINATE = 1e7
+CORNERS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
+_CORNER = re.compile(r"\b[xy][1-4]\b")
 _BYTES_PER_LINE = 256
 _SEPARATORS = str.maketrans(',;|"', "    ")
 _HEADER = re.compile(r"\W*(imagesource|gsd|acquisition|x_?1\b|.*\bx_?1\W+y_?1\b)", re.IGNORECASE)
@@ -58,15 +60,16 @@ def is_number(field: str) -> bool:
 
 def numbers(texts: Sequence[str], names: Sequence[str]) -> list[float]:
     """The values of some fields. An error says which of ``names`` is wrong."""
-    values = []
-    for text, name in zip(texts, names, strict=True):
-        try:
-            values.append(float(text))
-        except ValueError:
-            raise InputError(f"{name} is {text[:40]!r}, not a number") from None
-        if not abs(values[-1]) <= MAX_COORDINATE:
-            cause = f"beyond ±{MAX_COORDINATE:,.0f}" if math.isfinite(values[-1]) else "not a finite number"
-            raise InputError(f"{name} is {text[:40]}, {cause}")
+    try:
+        values = list(map(float, texts))
+    except ValueError:
+        name, text = next((name, text) for name, text in zip(names, texts, strict=True) if not is_number(text))
+        raise InputError(f"{name} is {text[:40]!r}, not a number") from None
+    if not math.hypot(*values) <= MAX_COORDINATE:
+        for name, text, value in zip(names, texts, values, strict=True):
+            if not abs(value) <= MAX_COORDINATE:
+                cause = f"beyond ±{MAX_COORDINATE:,.0f}" if math.isfinite(value) else "not a finite number"
+                raise InputError(f"{name} is {text[:40]}, {cause}")
     return values
 
 
@@ -79,14 +82,16 @@ def parsed(
     """
     started, title = False, 0
     for number, line in enumerate(text.splitlines(), 1):
-        if line.lstrip().startswith("#"):
+        if line.lstrip().startswith("# "):  # Without the space, it may begin an image's name.
             continue
         try:
             yield number, parse(line)
         except InputError as error:
             words = fields(line)
             count = sum(map(is_number, words))
-            if not words or (count < 4 and _HEADER.match(line)):
+            if (named := _CORNER.findall(line.lower())) != list(CORNERS) and sorted(named) == sorted(CORNERS):
+                report(f"{where}:{number}: the corners must come in the order {' '.join(CORNERS)}", faults)
+            if not words or words[0].startswith("#") or (count < 4 and _HEADER.match(line)):
                 continue
             if not started and count < 4 and not any(map(is_number, words[:1])) and not _is_cut_short(words):
                 title = title or number

@@ -62,6 +62,8 @@ def test_coco_polygons_masks_and_crowds(cli, tmp_path):
     assert (labels.images, labels.classes, labels.values.tolist()) == (("a.b", "empty"), ("oil-rig",), [0, 0, 0, 1])
     expected = np.vstack([tilted, tilted, to_quads([(20, 10, 80, 30)] * 2)])
     assert iou(labels.quads, expected) == pytest.approx(1, abs=1e-4)
+    (tmp_path / "a.json").write_text(json.dumps(file | {"categories": [{"id": 3, "name": " "}]}))
+    assert "id 3 has no name" in cli("convert", tmp_path / "a.json", tmp_path / "other")[2]
     file["annotations"][1]["segmentation"] = [[1, 2, 3]]
     (tmp_path / "a.json").write_text(json.dumps(file))
     assert "annotations[1]: the segmentation" in cli("convert", tmp_path / "a.json", tmp_path / "other")[2]

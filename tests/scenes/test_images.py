@@ -4,9 +4,12 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 from mmgauss.errors import InputError
+from mmgauss.scenes import png
 from mmgauss.scenes.images import image_files, image_size, read_image, write_image
 from mmgauss.scenes.pictures import colour, draw
 
@@ -26,8 +29,7 @@ def test_a_turned_photo_has_its_upright_size(tmp_path, name):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.fromarray(RGB).save(tmp_path / name, exif=exif)
-    assert image_size(tmp_path / name) == cv2.imread(str(tmp_path / name)).shape[1::-1]
-    assert read_image(tmp_path / name).shape[1::-1] == image_size(tmp_path / name)
+    assert read_image(tmp_path / name).shape[1::-1] == image_size(tmp_path / name) == (30, 50)
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
@@ -41,7 +43,8 @@ def test_16_bits_are_refused(tmp_path, name, pixels):
 def test_float_and_multi_band_tiffs_are_refused(tmp_path):
     Image.fromarray(RGB[..., 0].astype(np.float32)).save(tmp_path / "float.tif")
     Image.fromarray(RGB).convert("RGBX").save(tmp_path / "infrared.tif")
-    Image.fromarray(RGB[..., 0]).save(tmp_path / "eight.tif", tiffinfo={277: 8})
+    Image.fromarray(RGB).save(eight := tmp_path / "eight.tif")
+    eight.write_bytes(eight.read_bytes().replace(*(struct.pack("<2HIH", 277, 3, 1, bands) for bands in (3, 8))))
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match="make an 8-bit copy"):
             read_image(path)
@@ -70,10 +73,26 @@ def test_the_limit_is_above_dotas_largest_and_is_checked_on_the_header(tmp_path)
         read_image(claiming(40_000))
 
 
-def test_written_png_is_lossless_to_another_decoder(tmp_path):
+@pytest.mark.parametrize("strip", [1, 200, 10**6])
+def test_written_png_is_lossless_to_another_decoder(tmp_path, monkeypatch, strip):
+    monkeypatch.setattr(png, "_STRIP", strip)
     write_image(tmp_path / "a.png", RGB[3:, 5:20])
     Image.open(tmp_path / "a.png").verify()
     assert (np.array(Image.open(tmp_path / "a.png"))[..., ::-1] == RGB[3:, 5:20]).all()
+
+
+@given(st.integers(1, 200), st.integers(1, 200), st.sampled_from([1, 2, 256]))
+def test_opencvs_png_takes_the_fast_path_and_damage_is_noticed(tmp_path_factory, width, height, levels):
+    path = tmp_path_factory.getbasetemp() / "a.png"
+    pixels = np.random.default_rng(0).integers(0, levels, (height, width + 1, 3), np.uint8)
+    cv2.imwrite(str(path), pixels)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(png, "_STRIP", 600)
+        assert np.array_equal(png.decode(path, width + 1, height), pixels)
+    data = bytearray(path.read_bytes())
+    data[-17] ^= 1  # The last byte of the pixels' checksum.
+    path.write_bytes(data)
+    assert png.decode(path, width + 1, height) is None
 
 
 def test_two_images_of_one_name_are_refused(tmp_path):

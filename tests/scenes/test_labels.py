@@ -64,6 +64,7 @@ def test_classes_with_numbers_and_other_scripts(read, tail, name, difficulty):
     [
         ("0 0.1 0.1 0.4 0.1 0.4 0.3 0.1 0.3", "looks like YOLO OBB"),
         ("10 10 50 10 ship 0", "only 6 fields"),
+        ("x1 x2 x3 x4 y1 y2 y3 y4 class", "must come in the order"),
         ("10 10", "only 2 fields"),
         ("ten 10 50 10 50 30 10 30 ship 0", "x1 is 'ten', not a number"),
         ("10 10 50 10 50 30 10 ship 0", "y4 is 'ship'"),

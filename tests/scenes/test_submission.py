@@ -45,6 +45,7 @@ def test_files_as_people_save_them(read, text):
         (f"P3 {BOX}", "only 9 fields"),
         ("P3 0.5 10", "only 3 fields"),
         (f"P3 0.5 {BOX} 1", "too many numbers"),
+        ('P3,0.5,"1,100",10,"1,190",10,50,30,10,30', "too many numbers"),
         (f"P3 0,5 {BOX}", "too many numbers"),
     ],
 )
@@ -60,7 +61,7 @@ def test_past_the_limit_a_file_is_refused(read, monkeypatch):
 
 
 def test_our_zip_is_flat_complete_and_keeps_names_and_scores(tmp_path):
-    names, scores = ("v1.2 harbour", "a__b", "Scene 12", "007", "Oslo, east"), 0.5 + np.arange(5) * 1e-12
+    names, scores = ("v1.2 harbour", "a__b", "Scene 12", "#007", "Oslo, east"), 0.5 + np.arange(5) * 1e-12
     quads = np.tile(np.array(BOX.split(), float), (5, 1))
     path, faults = write_submission(
         Objects(quads, scores, np.arange(5), np.full(5, 6), names, DOTA["dota-v1.0"]), tmp_path
