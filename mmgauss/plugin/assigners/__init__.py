@@ -1,0 +1,1 @@
+"""Assigners for any measure, which never hold the matrix of objects by priors."""
