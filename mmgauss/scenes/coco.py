@@ -1,9 +1,9 @@
 """Annotations and detections in COCO's JSON formats, read into columns."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,8 +13,11 @@ import numpy as np
 
 from mmgauss.errors import InputError
 from mmgauss.files import atomic
+from mmgauss.scenes.classes import key
+from mmgauss.scenes.text import report, some
 
 Id = int | str
+MAX_BYTES = 8 * 10**9  # Above 3,000 detections on each of AI-TOD's test images.
 
 
 class Image(msgspec.Struct, gc=False):
@@ -75,6 +78,11 @@ class Coco:
     crowd: np.ndarray  # (N,) bool
     segmentations: list[Any]  # As in the file, None where an object has none; empty unless they were asked for.
 
+    def labels_among(self, names: Sequence[str]) -> np.ndarray:
+        """For each of the file's classes, its index in ``names`` however it is spelt, or -1."""
+        index = {key(name): i for i, name in enumerate(names)}
+        return np.array([index.get(key(name), -1) for name in self.classes], np.int64)
+
 
 class Detections(NamedTuple):
     """Columns as in :class:`Coco`, whose images and classes they index."""
@@ -85,16 +93,20 @@ class Detections(NamedTuple):
     score: np.ndarray
 
 
-def read_coco(path: str | Path, segmentations: bool = False) -> Coco:
-    """Read an annotation file. Annotation ids play no part, so they may be 0, repeated or absent."""
+def read_coco(path: str | Path, segmentations: bool = False, faults: list[str] | None = None) -> Coco:
+    """Read an annotation file. Annotation ids play no part, so they may be 0, repeated or absent.
+
+    Given a list of ``faults``, an annotation with a NaN or an unknown image or class is reported there, not raised. Its
+    row stays, with that NaN or an index of -1.
+    """
     path = Path(path)
     file = _decode(path, _OutlinedFile if segmentations else _File, "annotations")
-    images, categories = (_by_id(path, key, getattr(file, key)) for key in ("images", "categories"))
-    entries, where = file.annotations, f"{path}: annotations"
-    class_ids = [category.id for category in categories]
-    image, label, boxes = _columns(entries, [image.id for image in images], class_ids, where, "the file")
+    images, categories = (_by_id(path, part, getattr(file, part)) for part in ("images", "categories"))
+    entries, class_ids = file.annotations, [category.id for category in categories]
+    table = _Entries(entries, f"{path}: annotations", faults)
+    image, label, boxes = table.columns([image.id for image in images], class_ids, "the file")
     area = np.array([e.bbox[2] * e.bbox[3] if e.area is None else e.area for e in entries], float)
-    _require(np.isfinite(area), entries, "area", where, "is not finite")
+    table.require(np.isfinite(area) | ~np.isfinite(boxes).all(1), "area", "is not finite")
     crowd = np.array([bool(entry.iscrowd) for entry in entries], bool)
     outlines = [entry.segmentation for entry in entries] if segmentations else []
     return Coco(path, images, [c.name for c in categories], class_ids, image, label, boxes, area, crowd, outlines)
@@ -102,12 +114,11 @@ def read_coco(path: str | Path, segmentations: bool = False) -> Coco:
 
 def read_detections(path: str | Path, truth: Coco) -> Detections:
     """Read a list of ``{"image_id", "category_id", "bbox", "score"}`` that refers to ``truth``."""
-    entries, where = _decode(Path(path), list[_Detection], "detections"), f"{path}: detections"
-    ids = [image.id for image in truth.images]
-    image, label, boxes = _columns(entries, ids, truth.class_ids, where, str(truth.path))
-    _require((boxes[:, 2:] >= 0).all(1), entries, "bbox", where, "has a negative size: a box is [x, y, width, height]")
-    score = np.fromiter(map(attrgetter("score"), entries), float, len(entries))
-    _require(np.isfinite(score), entries, "score", where, "is not finite")
+    table = _Entries(_decode(Path(path), list[_Detection], "detections"), f"{path}: detections")
+    image, label, boxes = table.columns([image.id for image in truth.images], truth.class_ids, str(truth.path))
+    table.require((boxes[:, 2:] >= 0).all(1), "bbox", "has a negative size: a box is [x, y, width, height]")
+    score = np.fromiter(table.values("score"), float, len(boxes))
+    table.require(np.isfinite(score), "score", "is not finite")
     return Detections(image, label, boxes, score)
 
 
@@ -123,6 +134,8 @@ def write_detections(path: str | Path, detections: Detections, truth: Coco, batc
 
 
 def _decode(path: Path, schema: Any, kind: str) -> Any:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: too large; the limit is {MAX_BYTES / 1e9:.0f} GB")
     data = path.read_bytes()
     try:
         try:
@@ -157,32 +170,38 @@ def _parse(path: Path, data: bytes, kind: str) -> Any:
         raise InputError(f"{path} is not JSON text: {error}") from None
 
 
-def _by_id(path: Path, key: str, entries: list) -> list:
+def _by_id(path: Path, part: str, entries: list) -> list:
     first: dict[Id, int] = {}
     for index, entry in enumerate(entries):
         if first.setdefault(entry.id, index) != index:
-            raise InputError(f"{path}: {key}[{index}]: id {entry.id!r} is also that of {key}[{first[entry.id]}]")
+            raise InputError(f"{path}: {part}[{index}]: id {entry.id!r} is also that of {part}[{first[entry.id]}]")
     return sorted(entries, key=lambda entry: (isinstance(entry.id, str), entry.id))
 
 
-def _columns(
-    entries: list, image_ids: Sequence[Id], class_ids: Sequence[Id], where: str, source: str
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    def positions(field: str, ids: Sequence[Id], kind: str) -> np.ndarray:
+class _Entries(NamedTuple):
+    entries: list
+    where: str
+    faults: list[str] | None = None
+
+    def values(self, field: str) -> Iterator:
+        return map(attrgetter(field), self.entries)
+
+    def columns(self, image_ids: list[Id], class_ids: list[Id], source: str) -> tuple[np.ndarray, ...]:
+        boxes = np.fromiter(chain.from_iterable(self.values("bbox")), float, 4 * len(self.entries)).reshape(-1, 4)
+        self.require(np.isfinite(boxes).all(1), "bbox", "is not finite")
+        image = self.positions("image_id", image_ids, f"image of {source}")
+        return image, self.positions("category_id", class_ids, f"class of {source}"), boxes
+
+    def positions(self, field: str, ids: list[Id], kind: str) -> np.ndarray:
         # Exporters disagree on whether a number is quoted.
         index: dict[Id, int] = {int(id): i for i, id in enumerate(ids) if isinstance(id, str) and id.isdecimal()}
         index |= {str(id): i for i, id in enumerate(ids)} | {id: i for i, id in enumerate(ids)}
-        found = np.fromiter((index.get(id, -1) for id in map(attrgetter(field), entries)), np.int64, len(entries))
-        known = ", ".join(map(repr, ids if len(ids) <= 20 else [*ids[:3], ..., ids[-1]])).replace("Ellipsis", "...")
-        _require(found >= 0, entries, field, where, f"is no {kind} of {source}, which has {known or 'none'}")
+        found = np.fromiter(map(index.get, self.values(field), repeat(-1)), np.int64, len(self.entries))
+        self.require(found >= 0, field, f"is no {kind}, which has {some(ids, 10) or 'none'}")
         return found
 
-    boxes = np.fromiter(chain.from_iterable(map(attrgetter("bbox"), entries)), float, 4 * len(entries)).reshape(-1, 4)
-    _require(np.isfinite(boxes).all(1), entries, "bbox", where, "is not finite")
-    return positions("image_id", image_ids, "image"), positions("category_id", class_ids, "class"), boxes
-
-
-def _require(good: np.ndarray, entries: list, field: str, where: str, fault: str) -> None:
-    if len(bad := np.flatnonzero(~good)):
-        others = f" ({len(bad) - 1} more like it)" if len(bad) > 1 else ""
-        raise InputError(f"{where}[{bad[0]}]: {field} {getattr(entries[bad[0]], field)!r} {fault}{others}")
+    def require(self, good: np.ndarray, field: str, fault: str) -> None:
+        bad = np.flatnonzero(~good)
+        others = f" ({len(bad) - 1} more like it)" if len(bad) > 1 and self.faults is None else ""
+        for row in bad:
+            report(f"{self.where}[{row}]: {field} {getattr(self.entries[row], field)!r} {fault}{others}", self.faults)

@@ -92,6 +92,14 @@ def test_a_bad_annotation_is_named(save, key, changes, message):
         read_coco(save(content))
 
 
+def test_faults_can_be_collected(save):
+    content, faults = annotations(), []
+    content["annotations"][0]["category_id"], content["annotations"][1]["bbox"][2] = 1, float("nan")
+    coco = read_coco(save(content), faults=faults)
+    assert sorted(fault.split(": ")[1] for fault in faults) == ["annotations[0]", "annotations[1]"]
+    assert coco.label.tolist() == [-1, 1]
+
+
 def test_every_truncation_names_the_last_whole_entry(save, truth):
     text = json.dumps([detection()] * 3)
     for end in range(0, len(text), 5):
@@ -99,6 +107,12 @@ def test_every_truncation_names_the_last_whole_entry(save, truth):
         entry = rf"after detections\[{whole - 1}\]" if whole else r"before the end of detections\[0\]"
         with pytest.raises(InputError, match=f"truncated or broken at line 1, .*{entry}"):
             read_detections(save(text[:end]), truth)
+
+
+def test_a_file_past_the_limit_is_refused(truth, monkeypatch):
+    monkeypatch.setattr("mmgauss.scenes.coco.MAX_BYTES", 10)
+    with pytest.raises(InputError, match="too large"):
+        read_coco(truth.path)
 
 
 def test_swapped_files(save, truth):

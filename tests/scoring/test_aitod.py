@@ -109,4 +109,4 @@ def test_command_names_a_bad_entry(cli, data, tmp_path):
     (found := tmp_path / "found.json").write_bytes((data / "tiny/detections.json").read_bytes()[:250])
     status, out, err = cli("eval", data / "tiny/annotations.json", found)
     assert (status, out) == (2, "")
-    assert "after detections[1]" in err
+    assert "after detections[2]" in err

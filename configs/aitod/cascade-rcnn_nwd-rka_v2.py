@@ -1,0 +1,1 @@
+_base_ = ["../_base_/aitod_cascade-rcnn_nwd-rka.py", "../_base_/aitod_v2.py"]

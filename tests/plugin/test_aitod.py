@@ -1,0 +1,135 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from mmdet.datasets import CocoDataset
+from mmdet.registry import DATASETS, METRICS
+from mmengine import dist
+
+from mmgauss.errors import InputError
+from mmgauss.scenes.coco import read_coco, read_detections
+
+
+def dataset(ann_file, **options):
+    return DATASETS.build({"type": "mmgauss.AITODDataset", "ann_file": str(ann_file), **options})
+
+
+def score(samples, meta, **options):
+    metric = METRICS.build({"type": "mmgauss.AITODMetric", **options})
+    metric.dataset_meta = meta
+    size, ranks = len(samples), dist.get_world_size()
+    # As DefaultSampler does, start again from the first image to fill the ranks evenly.
+    metric.process(None, (samples + samples[: -size % ranks])[dist.get_rank() :: ranks])
+    return {name.removeprefix("aitod/"): value for name, value in metric.evaluate(size).items()}
+
+
+def sample(id, boxes, scores, labels):
+    found = {"bboxes": torch.as_tensor(boxes).float(), "scores": torch.as_tensor(scores).float()}
+    return {"img_id": id, "pred_instances": found | {"labels": torch.as_tensor(labels)}}
+
+
+def score_tiny(folder, **options):
+    """The labels are in another order than the file's classes, and spelt in another way."""
+    truth = read_coco(folder / "annotations.json")
+    image, label, boxes, scores = read_detections(folder / "detections.json", truth)
+    boxes[:, 2:] += boxes[:, :2]
+    masks = {entry.id: image == index for index, entry in enumerate(truth.images)}
+    samples = [sample(id, boxes[mask], scores[mask], 2 - label[mask]) for id, mask in masks.items()][::-1]
+    return score(samples, {"classes": ("Vehicle", "ship", "aircraft")}, ann_file=str(truth.path), **options)
+
+
+@pytest.fixture
+def expected(data):
+    return pytest.approx(json.loads((data / "tiny/expected_scores.json").read_text()), abs=1e-5)
+
+
+@pytest.fixture
+def labels(tmp_path):
+    boxes = [(3, [1, 1, 8, 8]), (3, [20, 1, 0.5, 8]), (3, [70, 1, 8, 8]), (1, [30, 30, 9, 9]), (1, [40, 40, 9, 9])]
+    content = {
+        "images": [{"id": id, "file_name": f"{id}.png", "width": 64, "height": 64} for id in (4, 9)],
+        "categories": [{"id": 1, "name": "Ship"}, {"id": 3, "name": "storage tank"}],
+        "annotations": [{"image_id": 4, "category_id": k, "bbox": b, "iscrowd": b[0] == 40} for k, b in boxes],
+    }
+    (tmp_path / "4.png").touch()
+    (path := tmp_path / "labels.json").write_text(json.dumps(content))
+    return path
+
+
+def test_metric_gives_the_official_figures_and_a_file_that_does(data, expected, cli, tmp_path):
+    assert score_tiny(data / "tiny", outfile_prefix=str(tmp_path / "run")) == expected
+    out = cli("eval", data / "tiny/annotations.json", tmp_path / "run.bbox.json", "--json")[1]
+    assert json.loads(out[out.index("{") :]) == expected
+
+
+def test_metric_on_two_ranks(data, expected, tmp_path, pytestconfig):
+    command, root = [sys.executable, __file__, data / "tiny", tmp_path], pytestconfig.rootpath
+    environment = os.environ | {"PYTHONPATH": str(root)}
+    ranks = [subprocess.Popen([*command, rank], cwd=tmp_path, env=environment) for rank in "01"]
+    assert [rank.wait(300) for rank in ranks] == [0, 0]
+    for rank in "01":
+        assert json.loads((tmp_path / rank).read_text()) == expected
+
+
+def test_dataset_equals_the_stock_one(data):
+    options = {"data_root": str(data / "tiny"), "data_prefix": {"img": "images"}, "filter_cfg": {"filter_empty_gt": 1}}
+    ours = dataset("annotations.json", **options)
+    assert ours.metainfo["classes"] == ("Aircraft", "ship", "vehicle")
+    stock = CocoDataset(ann_file="annotations.json", metainfo={"classes": ours.metainfo["classes"]}, **options)
+    assert len(ours) == len(stock)
+    for index in range(len(ours)):
+        mine, theirs = ours.get_data_info(index), stock.get_data_info(index)
+        for instance in theirs["instances"]:
+            instance.pop("mask", None)
+        assert mine == {key: theirs[key] for key in mine}
+
+
+@pytest.mark.parametrize(
+    ("classes", "instances"),
+    [
+        (None, [(2, 0), (3, 0), (3, 1)]),
+        ("ship", [(0, 0), (0, 1)]),
+        (("storage_tank", "ship"), [(0, 0), (1, 0), (1, 1)]),
+    ],
+)
+def test_labels_follow_the_classes(labels, classes, instances):
+    found = dataset(labels, metainfo=classes and {"classes": classes}).get_data_info(0)["instances"]
+    assert [(instance["bbox_label"], instance["ignore_flag"]) for instance in found] == instances
+
+
+def test_dataset_names_what_is_wrong(labels):
+    with pytest.raises(InputError, match="unknown class 'shipp': did you mean 'Ship'"):
+        dataset(labels, metainfo={"classes": ("shipp",)})
+    with pytest.raises(InputError, match=r"1 of the 2 images .* missing.*9\.png"):
+        dataset(labels, data_root=str(labels.parent))[0]
+    assert dataset(labels, data_root=str(labels.parent), filter_cfg={"filter_empty_gt": True})[0]["img_id"] == 4
+
+
+def test_metric_takes_its_labels_from_the_dataset(labels):
+    found = sample(4, [[30, 30, 39, 39], [0, 0, 5, 5]], [0.5, 0.9], [3, 0])
+    scores = score([found], dataset(labels).metainfo, classwise=True)
+    assert [scores[key] for key in ("Ship_AP", "storage tank_AP", "AP")] == pytest.approx([1, 0, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("found", "message"),
+    [
+        (sample(5, [[0, 0, 1, 1]], [1], [0]), "no image with id 5"),
+        (sample(4, [[0, 0, 1, 1]], [1], [8]), "image 4 has label 8"),
+        (sample(4, [[0, 0, 1, torch.nan]], [1], [0]), "image 4 are not finite"),
+        (sample(4, [[0, 0, 1, 1, 0]], [1], [0]), "horizontal boxes"),
+    ],
+)
+def test_metric_names_a_bad_detection(labels, found, message):
+    with pytest.raises(InputError, match=message):
+        score([found], dataset(labels).metainfo)
+
+
+if __name__ == "__main__":
+    folder, scratch, rank = map(Path, sys.argv[1:])
+    torch.distributed.init_process_group("gloo", (scratch / "store").as_uri(), world_size=2, rank=int(rank.name))
+    (scratch / rank).write_text(json.dumps(score_tiny(folder)))
