@@ -105,7 +105,7 @@ class DeltaCoder(BaseBBoxCoder):
         """
         priors, width = precise(bboxes), pred_bboxes.shape[-1]
         if width != 5:
-            deltas = self._denormalise(pred_bboxes.unflatten(-1, (width // 5, 5)))
+            deltas = self._denormalise(pred_bboxes.reshape(*pred_bboxes.shape[:-1], width // 5, 5))
             return regular(self._decode(priors[..., None, :], deltas), self.angle_version).flatten(-2)
         boxes = regular(self._decode(priors, self._denormalise(pred_bboxes)), self.angle_version)
         return RotatedBoxes(boxes, clone=False) if self.use_box_type else boxes

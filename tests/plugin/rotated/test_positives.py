@@ -183,8 +183,10 @@ def test_the_second_stage_agrees_with_the_stock_head(agnostic, proposal):
     assert torch.allclose(math.pi * found.ellipses[:, 2:4].prod(1), found.bboxes[:, 2:4].prod(1))
 
 
-def test_grep_agrees_with_the_deformable_convolutions_of_the_stock_head():
-    ours = build(HEADS["grep-max"], center_init=False)
+@pytest.mark.parametrize("path", ["_deform", "_deform_by_mmcv"], ids=["cpu", "gpu"])
+def test_grep_agrees_with_the_deformable_convolutions_of_the_stock_head(path):
+    ours = build(HEADS["grep-max"], center_init=False).to(memory_format=torch.channels_last)
+    ours._deform = getattr(ours, path)
     torch.nn.init.normal_(ours.reppoints_pts_init_out.weight)
     unused = dict(type="mmdet.L1Loss")
     settings = dict(loss_cls=FOCAL, loss_bbox_init=unused, loss_bbox_refine=unused, transform_method="rotrect")

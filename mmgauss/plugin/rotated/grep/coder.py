@@ -43,7 +43,7 @@ class GRepCoder(BaseBBoxCoder):
 
     def fit(self, offsets: Tensor) -> Gaussian:
         """The maximum-likelihood Gaussian of each set, about its own location."""
-        pairs = precise(offsets).clamp(-MAX_LINEAR, MAX_LINEAR).unflatten(-1, (self.encode_size // 2, 2))
+        pairs = precise(offsets).clamp(-MAX_LINEAR, MAX_LINEAR).reshape(*offsets.shape[:-1], self.encode_size // 2, 2)
         return Gaussian.from_points(pairs.flip(-1))
 
     def decode(self, points: Tensor, pred_bboxes: Tensor, max_shape: object = None) -> Boxes:

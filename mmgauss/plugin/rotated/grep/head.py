@@ -77,9 +77,14 @@ class GRepHead(RepPointsHead):
         """The points, with only a share of the gradient that the deformable convolutions send back."""
         return torch.lerp(points.detach(), points, self.gradient_mul)
 
+    def _deform_by_mmcv(self, conv: nn.Module, features: Tensor, taps: Tensor) -> Tensor:
+        # The operator cannot read channels-last tensors.
+        inputs = features.contiguous(), (taps - self.dcn_base_offset.to(taps)).contiguous()
+        return torch.func.functional_call(conv, {"weight": conv.weight.contiguous()}, inputs)
+
     def _deform(self, conv: nn.Module, features: Tensor, taps: Tensor) -> Tensor:
-        if features.device.type != "cpu":
-            return conv(features, taps - self.dcn_base_offset.to(taps))
+        if not features.is_cpu:
+            return self._deform_by_mmcv(conv, features, taps)
         # mmcv's CPU operator would take most of a step. One image at a time keeps the taps in the cache.
         height, width = features.shape[2:]
         grid = torch.cartesian_prod(torch.arange(height), torch.arange(width))
