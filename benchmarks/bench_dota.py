@@ -1,18 +1,18 @@
 """DOTA: scoring, merging and splitting.
 
-The peers are MMRotate's. The detections are a BBAVectors model's 74,636 on 458 DOTA scenes, and ten copies of
-them under new scene names. Ten scenes have their real labels. On the others the detections above 0.5, moved by a pixel
-or two, stand in for labels, so that no detection is left out. For merging, each detection is put on every 1024 tile
-that holds its centre, with the same noise.
+The peers are MMRotate's. The detections are a BBAVectors model's 74,636 on 458 DOTA scenes, and ten copies of them
+under new scene names. Ten scenes have their real labels. On the others the detections above 0.5, moved by a pixel or
+two, stand in for labels, so that no detection is left out. For merging, each detection is put on one 1024 tile that
+holds its centre, with the same noise; "with duplicates" puts it on all of them.
 
-A metric is timed from `process` to its result: AP50, or the zip. Ours also reads the label files, and reads its
-zip back to check it. A command is timed as a process, from files to result. Most of the peer's time for scoring the
-smaller set goes into starting its four workers.
+A metric is timed from `process` to its result, AP50 or the zip. Ours also reads the label files, and reads its zip back
+to check it. A command is timed as a process, from files to result. The peer's scoring includes starting four workers.
 
 The splitters are timed as processes, with two workers each, on three real scenes and on mosaics of them. The real
-scenes are PNG files as OpenCV writes them, which mmgauss decodes faster than others; on so few, starting Python is
-most of its time. A contestant that takes over five seconds runs once. Start-up is the whole time of a command with
-`--help`, which imports all that it needs.
+scenes are PNG files as OpenCV writes them, for which mmgauss has its own decoder; on so few, starting Python is most
+of its time. Pillow's files take the general decoder, and a mosaic's repetition makes them easier than real ones. A
+contestant that takes over five seconds runs once. Start-up is the whole time of a command with `--help`, which imports
+all that it needs.
 """
 
 import subprocess
@@ -69,13 +69,15 @@ def labels_for(detections: Objects) -> Objects:
     return Objects(*columns, detections.images, CLASSES)
 
 
-def on_tiles(detections: Objects) -> Objects:
+def on_tiles(detections: Objects, duplicates: bool) -> Objects:
     centres, tiles, held = detections.quads.reshape(-1, 4, 2).mean(1).clip(0), [], []
     for scene, rows in zip(detections.images, rows_by(detections.image, len(detections.images)), strict=True):
         for tile in Tiling().tiles(scene, *centres[rows].max(0).astype(int) + 1):
             tiles.append(tile)
             held.append(rows[((centres[rows] - (tile.x, tile.y)) // tile.size == 0).all(1)])
-    image, copies = np.repeat(np.arange(len(tiles)), list(map(len, held))), detections[np.concatenate(held)]
+    image, rows = np.repeat(np.arange(len(tiles)), list(map(len, held))), np.concatenate(held)
+    kept = np.arange(len(rows)) if duplicates else np.unique(rows, return_index=True)[1]
+    image, copies = image[kept], detections[rows[kept]]
     quads = copies.quads - np.array([(tile.x, tile.y) * 4 for tile in tiles])[image]
     return jittered(replace(copies, quads=quads, image=image, images=tuple(tile.name for tile in tiles)))
 
@@ -106,38 +108,45 @@ def evaluate(kind: type, data: list[dict], folder: Path | None = None, **options
     metric.evaluate(len(data))
 
 
-def metrics(folder: Path, times: int) -> Iterator[Row]:
-    from mmengine.logging import MMLogger
+def contest(work: str, data: list[dict], theirs: dict, ours: dict, *command: object) -> Iterator[Row]:
     from mmrotate.evaluation import DOTAMetric as Peer
 
     from mmgauss.plugin.rotated.dota_metric import DOTAMetric
 
-    MMLogger.get_instance(f"quiet{times}", log_level="ERROR")
-    real = read_detections(DATA / "dota/detections").with_classes(CLASSES)[0]
-    found, truth, tiles = (repeated(objects, times) for objects in (real, labels_for(real), on_tiles(real)))
+    peer, *times = race(
+        partial(evaluate, Peer, data, **theirs), partial(evaluate, DOTAMetric, data, **ours), partial(mmgauss, *command)
+    )
+    for interface, seconds in zip(("metric", "command"), times, strict=True):
+        yield f"{work}: {interface}", "`DOTAMetric`", peer, seconds
+
+
+def scoring(folder: Path, found: Objects, truth: Objects) -> Iterator[Row]:
     (labels := folder / "labelTxt").mkdir(parents=True)
     for name, rows in zip(truth.images, rows_by(truth.image, len(truth.images)), strict=True):
         text = format_labels(truth.quads[rows], np.array(CLASSES)[truth.label[rows]], truth.values[rows])
         (labels / f"{name}.txt").write_text(text)
-    write_detections(found, folder / "scenes")
-    write_detections(tiles, folder / "tiles")
-    whole, tiled = samples(found, truth), samples(tiles)
-    contests = {
-        f"Score {len(found):,} detections against {len(truth):,} objects": (
-            lambda: evaluate(Peer, whole),
-            lambda: evaluate(DOTAMetric, whole, iou_thrs=0.5, labels=str(labels)),
-            lambda: mmgauss("eval", labels, folder / "scenes", "--iou", 0.5),
-        ),
-        f"Merge the same, {len(tiles):,} on {len(tiles.images):,} tiles": (
-            lambda: evaluate(Peer, tiled, folder, format_only=True, merge_patches=True),
-            lambda: evaluate(DOTAMetric, tiled, folder, format_only=True),
-            lambda: mmgauss("merge", folder / "tiles", folder / f"out{next(serial)}"),
-        ),
-    }
-    for work, contestants in contests.items():
-        peer, metric, command = race(*contestants)
-        yield f"{work}: metric", "`DOTAMetric`", peer, metric
-        yield f"{work}: command", "`DOTAMetric`", peer, command
+    write_detections(found, folder)
+    work, ours = f"Score {len(found):,} against {len(truth):,} objects", {"iou_thrs": 0.5, "labels": str(labels)}
+    return contest(work, samples(found, truth), {}, ours, "eval", labels, folder, "--iou", 0.5)
+
+
+def merging(folder: Path, tiles: Objects, remark: str = "") -> Iterator[Row]:
+    write_detections(tiles, folder)
+    work, ours = f"Merge {len(tiles):,} on {len(tiles.images):,} tiles{remark}", {"folder": folder, "format_only": True}
+    command = ("merge", folder, folder / "merged", "--overwrite")
+    return contest(work, samples(tiles), ours | {"merge_patches": True}, ours, *command)
+
+
+def metrics(folder: Path) -> Iterator[Row]:
+    from mmengine.logging import MMLogger
+
+    MMLogger.get_instance("quiet", log_level="ERROR")
+    real = read_detections(DATA / "dota/detections").with_classes(CLASSES)[0]
+    for times in (1, 10):
+        yield from scoring(folder / f"scenes{times}", repeated(real, times), repeated(labels_for(real), times))
+    for times in (1, 10):
+        yield from merging(folder / f"tiles{times}", repeated(on_tiles(real, duplicates=False), times))
+    yield from merging(folder / "duplicates", on_tiles(real, duplicates=True), ", with duplicates")
 
 
 def mosaics(folder: Path, side: int, copies: int) -> Path:
@@ -177,19 +186,19 @@ def splitters(work: str, scenes: Path, out: Path, gap: int, *rates: float) -> Ro
 
 
 def splitting(folder: Path) -> Iterator[Row]:
-    large = mosaics(folder / "mosaics", 4000, 6)
-    for work, scenes in (("three real scenes", DATA / "dota"), ("six of 4,000 × 4,000", large)):
+    large = mosaics(folder / "mosaics", 4000, 4)
+    for work, scenes in (("three real scenes", DATA / "dota"), ("four of 4,000 × 4,000", large)):
         yield splitters(f"{work}, single-scale", scenes, folder / "out", 200, 1)
         yield splitters(f"{work}, multi-scale", scenes, folder / "out", 500, 0.5, 1, 1.5)
     for path in large.glob("images/*"):
         Image.fromarray(read_image(path)[..., ::-1]).save(path, compress_level=1)
-    yield splitters("the six saved by Pillow, single-scale", large, folder / "out", 200, 1)
+    yield splitters("the four saved by Pillow, single-scale", large, folder / "out", 200, 1)
 
 
 def run() -> str:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        rows = [*splitting(folder), *metrics(folder / "once", 1), *metrics(folder / "tenfold", 10)]
+        rows = [*metrics(folder), *splitting(folder)]
     commands = ("split", "merge", "eval", "convert", "inspect")
     starts = race(*(partial(mmgauss, command, "--help") for command in commands), budget=0.5)
     return f"{speedups(rows)}\n\n{table(['Command', *commands], [['Start-up', *map(duration, starts)]])}"
