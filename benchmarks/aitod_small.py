@@ -17,7 +17,7 @@ from benchmarks.harness import DATA
 from mmgauss.scenes.coco import read_coco
 from tests.plugin.aitod_runs import ROOT, narrowed, replace, write_labels
 
-STEPS, CROP = 1200, 96
+STEPS, CROP = 1500, 96
 read = cache(cv2.imread)
 
 
@@ -43,8 +43,11 @@ def train(folder, seed):
     config.model.backbone.update(stages, depth=18, frozen_stages=-1, norm_eval=False)
     config.model.neck.update(in_channels=[16, 32], start_level=0, num_outs=2)
     config.model.bbox_head.anchor_generator = dict(type="AnchorGenerator", strides=[4, 8], scales=[4], ratios=[1])
+    # With anchors this small, 0.3 would leave all those around an object untrained, and they would fire too.
+    config.model.train_cfg.assigner.neg_thr = 0.8
     pipeline = [dict(type=name) for name in ("LoadCrop", "LoadAnnotations", "PackDetInputs")]
-    config.train_dataloader.dataset.update(pipeline=pipeline, indices=[*range(19), *read_coco(labels).image.tolist()])
+    indices = [*range(19)] * 3 + read_coco(labels).image.tolist()  # Crowded images come more often.
+    config.train_dataloader.dataset.update(pipeline=pipeline, indices=indices)
     config.train_dataloader.update(batch_size=8, sampler=dict(type="InfiniteSampler"), batch_sampler=None)
     replace(config.val_dataloader, {"scale": (640, 640)})
     config.optim_wrapper.optimizer = dict(type="AdamW", lr=4e-3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from logging import WARNING
 from typing import Any
 
 import numpy as np
@@ -73,14 +74,15 @@ class AITODMetric(BaseMetric):
                 raise InputError(f"{self.truth.path} has no image with id {id!r}")
             if not (np.isfinite(boxes).all() and np.isfinite(score).all()):
                 raise InputError(f"the detections for image {id!r} are not finite: has training diverged?")
-            if label.max(initial=0) >= len(classes):
-                advice = f"the classes are only {', '.join(classes)}: check num_classes"
-                raise InputError(f"a detection for image {id!r} has label {label.max()}, but {advice}")
             by_image[position[id]] = (np.full(len(label), position[id]), label, boxes, score)
         image, label, corners, score = map(np.concatenate, zip(*by_image.values(), strict=True))
 
+        outputs = int(label.max(initial=0)) + 1
+        if outputs > len(classes):
+            note = f"the model predicts label {outputs - 1}, but the classes are only {', '.join(classes)}"
+            print_log(f"{note}: such detections are left out; check num_classes", "current", WARNING)
         # A class that the file lacks has no objects, so its detections enter no mean.
-        theirs = np.full(len(classes), -1)
+        theirs = np.full(max(len(classes), outputs), -1)
         theirs[ours[ours >= 0]] = np.flatnonzero(ours >= 0)
         boxes = corners.astype(float)
         boxes[:, 2:] = (boxes[:, 2:] - boxes[:, :2]).clip(min=0)

@@ -46,7 +46,7 @@ class _Detection(_Box, gc=False):
 
 class _Annotation(_Box, gc=False):
     area: float | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
 
 
 class _Outlined(_Annotation, gc=False):
@@ -200,7 +200,7 @@ class _Entries(NamedTuple):
         self.require(found >= 0, field, f"is no {kind}, which has {some(ids, 10) or 'none'}")
         return found
 
-    def require(self, good: np.ndarray, field: str, fault: str) -> None:
+    def require(self, good: np.ndarray | np.bool_, field: str, fault: str) -> None:
         bad = np.flatnonzero(~good)
         others = f" ({len(bad) - 1} more like it)" if len(bad) > 1 and self.faults is None else ""
         for row in bad:

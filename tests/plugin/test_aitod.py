@@ -110,7 +110,7 @@ def test_dataset_names_what_is_wrong(labels):
 
 
 def test_metric_takes_its_labels_from_the_dataset(labels):
-    found = sample(4, [[30, 30, 39, 39], [0, 0, 5, 5]], [0.5, 0.9], [3, 0])
+    found = sample(4, [[30, 30, 39, 39], [0, 0, 5, 5], [1, 1, 9, 9]], [0.5, 0.9, 1], [3, 0, 11])
     scores = score([found], dataset(labels).metainfo, classwise=True)
     assert [scores[key] for key in ("Ship_AP", "storage tank_AP", "AP")] == pytest.approx([1, 0, 0.5])
 
@@ -119,7 +119,6 @@ def test_metric_takes_its_labels_from_the_dataset(labels):
     ("found", "message"),
     [
         (sample(5, [[0, 0, 1, 1]], [1], [0]), "no image with id 5"),
-        (sample(4, [[0, 0, 1, 1]], [1], [8]), "image 4 has label 8"),
         (sample(4, [[0, 0, 1, torch.nan]], [1], [0]), "image 4 are not finite"),
         (sample(4, [[0, 0, 1, 1, 0]], [1], [0]), "horizontal boxes"),
     ],

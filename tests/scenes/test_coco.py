@@ -15,7 +15,7 @@ def annotations():
         "categories": [{"id": 5, "name": "ship"}, {"id": 2, "name": "bridge"}],
         "annotations": [
             {"id": 0, "image_id": 7, "category_id": 2, "bbox": [1, 2, 3, 4], "area": 9, "segmentation": [[1, 2]]},
-            {"id": 0, "image_id": 0, "category_id": 5, "bbox": [5, 6, 7.5, 8], "iscrowd": 1},
+            {"id": 0, "image_id": 0, "category_id": 5, "bbox": [5, 6, 7.5, 8], "iscrowd": 1.0},
         ],
     }
 
