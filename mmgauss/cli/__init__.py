@@ -5,6 +5,7 @@ Each command is the module of its name, imported only when it is called. Its doc
 """
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -32,6 +33,8 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status: 2 for bad input, 130 when interrupted."""
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A class name may be beyond the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(prog="mmgauss", description="Boxes as Gaussians for MMRotate and MMDetection.")
     parser.add_argument("--version", action="version", version=f"mmgauss {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -46,6 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return module.run(args) or 0
     except (InputError, OSError) as error:
         print(f"mmgauss {args.command}: {error}", file=sys.stderr)
+        return 2
+    except ImportError as error:
+        print(f"mmgauss {args.command}: {error}. Run `mmgauss doctor` for the cure", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print(f"mmgauss {args.command}: interrupted", file=sys.stderr)

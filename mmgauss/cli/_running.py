@@ -11,12 +11,16 @@ from typing import Any
 from mmgauss.errors import InputError
 
 
-def add_config_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("config", help="a config file, or the name of a bundled one")
-    parser.add_argument("--data-root", metavar="DIR", help="the data's folder, in place of the config's data_root")
+def add_cfg_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--cfg-options", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="override settings"
     )
+
+
+def add_config_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", help="a config file, or the name of a bundled one")
+    parser.add_argument("--data-root", metavar="DIR", help="the data's folder, in place of the config's data_root")
+    add_cfg_options(parser)
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:

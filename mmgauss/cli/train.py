@@ -35,6 +35,18 @@ def _choose_start(config: Any, args: argparse.Namespace) -> None:
         raise InputError(f"{config.work_dir} holds checkpoints: pass --resume, --overwrite or another --work-dir")
 
 
+def _check_classes(runner: Any) -> None:
+    from mmgauss.plugin.configs import blaming, sections
+
+    with blaming(runner.cfg.filename):
+        classes = getattr(runner.train_dataloader.dataset, "metainfo", {}).get("classes") or ()
+        if runner.val_loop is not None:
+            runner.val_dataloader.dataset[0]  # Better a missing image now than after the first epochs.
+    for key, head in sections(runner.cfg.model):
+        if "bbox_head" in key and head.get("num_classes", len(classes)) < len(classes):
+            raise InputError(f"the data has {len(classes)} classes, but {key} has num_classes={head['num_classes']}")
+
+
 def train(args: argparse.Namespace) -> dict[str, Any]:
     """Train, and return the scores of the last validation."""
     config = prepare(args, ["train", "val"])
@@ -48,6 +60,7 @@ def train(args: argparse.Namespace) -> dict[str, Any]:
         config.auto_scale_lr.enable = True
     _choose_start(config, args)
     runner = build_runner(config)
+    _check_classes(runner)
     runner.train()
     logged = runner.message_hub.log_scalars
     scores = {key.removeprefix("val/"): logged[key].current() for key in logged if key.startswith("val/")}

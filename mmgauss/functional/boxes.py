@@ -13,7 +13,7 @@ from torch import Tensor
 
 from mmgauss.errors import InputError
 
-from .numerics import upcast
+from .numerics import FEW, upcast
 
 # Between these, no measure and no gradient overflows float32. A side beyond them is read as the limit but keeps its
 # gradient, so a collapsed prediction is pushed open.
@@ -34,7 +34,7 @@ class Columns(NamedTuple):
         """The vector (x, y) along the box's own axes. Dividing the result by (w, h) whitens it."""
         if self.angle is not None:
             cos, sin = self.angle.cos(), self.angle.sin()
-            x, y = (x * cos).addcmul(y, sin), y * cos - x * sin
+            x, y = x * cos + y * sin, y * cos - x * sin
         return (x, y) if self.shear is None else (x, y - x * (self.shear / self.w))
 
     def whitened(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
@@ -53,6 +53,8 @@ def kind(boxes: Tensor) -> int:
 
 def limited(sides: Tensor, least: float = MIN_SIDE) -> Tensor:
     """``sides`` within the limits, and with their gradient untouched."""
+    if not sides.requires_grad:
+        return sides.clamp(least, MAX_SIDE)
     sides = sides.clone()
     sides.detach().clamp_(least, MAX_SIDE)
     return sides
@@ -60,12 +62,16 @@ def limited(sides: Tensor, least: float = MIN_SIDE) -> Tensor:
 
 def columns(boxes: Tensor, least: float = MIN_SIDE) -> Columns:
     """Horizontal or rotated boxes as columns."""
-    rows = boxes.movedim(-1, 0).clone(memory_format=torch.contiguous_format)
-    if rows.shape[0] == 4:
-        x1, y1, x2, y2 = rows.unbind()
+    if boxes.shape[-1] == 4:
+        x1, y1, x2, y2 = boxes.unbind(-1)
         return Columns(x1.lerp(x2, 0.5), y1.lerp(y2, 0.5), limited(x2 - x1, least), limited(y2 - y1, least))
-    rows.detach()[2:4].clamp_(least, MAX_SIDE)
-    return Columns(*rows.unbind())
+    if boxes.requires_grad and boxes.numel() <= 5 * FEW:  # As below, in fewer operators.
+        boxes = boxes.clone()
+        boxes.detach().narrow(-1, 2, 2).clamp_(least, MAX_SIDE)
+        return Columns(*boxes.unbind(-1))
+    # Unbinding the first dimension lets the backward pass stack whole rows, which is several times faster.
+    x, y, w, h, angle = boxes.movedim(-1, 0).unbind() if boxes.requires_grad else boxes.unbind(-1)
+    return Columns(x, y, limited(w, least), limited(h, least), angle)
 
 
 def ground_and_height(boxes: Tensor) -> tuple[Tensor, Tensor]:
@@ -77,10 +83,9 @@ def ground_and_height(boxes: Tensor) -> tuple[Tensor, Tensor]:
 
 def turn(pred: Columns, target: Columns) -> tuple[Tensor, Tensor] | None:
     """The cosine and sine of the angle from ``target`` to ``pred``, or None if neither has an angle."""
-    if target.angle is None:
-        angle = pred.angle
-    else:
-        angle = -target.angle if pred.angle is None else pred.angle - target.angle
+    angle = pred.angle
+    if target.angle is not None:
+        angle = -target.angle if angle is None else angle - target.angle
     return None if angle is None else (angle.cos(), angle.sin())
 
 

@@ -2,7 +2,7 @@
 
 Within the strip 0 <= y <= 1, the area between x = 0 and x = b(y) is ∮ clamp(x, 0, b) dy around the polygon. Along one
 edge that is the edge's rise within the strip times the mean of a clamped linear function. No corner is sorted and no
-case is special, so the result is exact and differentiable. Polygons are rows (n + 1, ...) that end on their first corner.
+case is special, so the result is exact and differentiable. Polygons are closed rows of corners, (n + 1, ...).
 """
 
 import torch

@@ -15,7 +15,7 @@ from .numerics import upcast
 
 def _matrix(*rows: list[Tensor]) -> Tensor:
     entries = torch.broadcast_tensors(*(entry for row in rows for entry in row))
-    return torch.stack(entries, -1).unflatten(-1, (len(rows), len(rows)))
+    return torch.stack(entries, -1).reshape(*entries[0].shape, len(rows), len(rows))
 
 
 @dataclass(frozen=True, eq=False)

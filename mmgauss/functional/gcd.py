@@ -8,11 +8,11 @@ from mmgauss.errors import InputError
 from .boxes import Columns, turn
 from .gaussian import Boxes
 from .numerics import sum_of_squares
-from .pair import Pair, PlanarPair, additive, pair_up
-from .spatial import SpatialPair, Terms
+from .pair import PlanarPair, additive, pair_up
+from .spatial import SpatialPair
 
 
-def _refuse(pair: SpatialPair) -> Terms:
+def _refuse(pair: SpatialPair) -> Tensor:
     raise InputError("GCD takes 3-D boxes as (x, y, z, dx, dy, dz, yaw), but no 3-D Gaussian")
 
 
@@ -32,23 +32,23 @@ def _symmetric_root(box: Columns) -> list[Tensor]:
     return [a, b, trace - a]
 
 
-@additive(_refuse)
-def _terms(pair: PlanarPair) -> Terms:
-    p, g = pair.pred, pair.target
-    centre = sum_of_squares(*p.whitened(pair.dx, pair.dy), *g.whitened(pair.dx, pair.dy))
+def _shape(p: Columns, g: Columns) -> Tensor:
     if p.shear is not None or g.shear is not None:
         a, b, d = map(torch.sub, _symmetric_root(p), _symmetric_root(g))
-        return centre, sum_of_squares(*p.whitened(a, b), *p.whitened(b, d), *g.whitened(a, b), *g.whitened(b, d))
+        return sum_of_squares(*p.whitened(a, b), *p.whitened(b, d), *g.whitened(a, b), *g.whitened(b, d))
     aligned, rotation = sum_of_squares(*_gap(p.w, g.w), *_gap(p.h, g.h)), turn(p, g)
     if rotation is None:
-        return centre, aligned
-    crossed, (cos, sin) = sum_of_squares(*_gap(p.w, g.h), *_gap(p.h, g.w)), rotation
-    return centre, (cos * cos * aligned).addcmul(sin * sin, crossed)
+        return aligned
+    crossed = sum_of_squares(*_gap(p.w, g.h), *_gap(p.h, g.w))
+    cos, sin = rotation
+    return cos * cos * aligned + sin * sin * crossed
 
 
-def gcd_of(pair: Pair) -> Tensor:
-    centre, shape = _terms(pair)
-    return shape.add(centre, alpha=1 / pair.scale) / 8
+@additive(_refuse)
+def gcd_of(pair: PlanarPair) -> Tensor:
+    p, g = pair.pred, pair.target
+    centre = sum_of_squares(*p.whitened(pair.dx, pair.dy), *g.whitened(pair.dx, pair.dy))
+    return _shape(p, g).add(centre, alpha=1 / pair.scale) / 8
 
 
 def gcd_squared(pred: Boxes, target: Boxes, scale: float = 1 / 4) -> Tensor:

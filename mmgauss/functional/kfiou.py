@@ -5,9 +5,10 @@ from torch import Tensor
 
 from mmgauss.errors import InputError
 
-from .bhattacharyya import shape_term_of
+from .bhattacharyya import bhattacharyya_of
 from .gaussian import Boxes
-from .pair import Pair, pair_up
+from .numerics import sum_of_squares
+from .pair import Pair, PlanarPair, pair_up
 
 
 def mismatch_of(pair: Pair) -> tuple[float, Tensor]:
@@ -16,10 +17,15 @@ def mismatch_of(pair: Pair) -> tuple[float, Tensor]:
     growth = volume - target_volume
     sizes = (growth / volume * (growth / (4 * target_volume))).log1p()
     least = 2 ** (pair.dimensions / 2 + 1)
-    return least, least * torch.expm1(shape_term_of(pair).add(sizes, alpha=0.5))
+    return least, least * torch.expm1(bhattacharyya_of(pair, 0.0).add(sizes, alpha=0.5))
 
 
 def kfiou_of(pair: Pair) -> Tensor:
+    if isinstance(pair, PlanarPair) and pair.vertical is None:  # The same in half the operators.
+        area, target_area = pair.volumes()
+        total = area + target_area
+        shared = area * target_area * sum_of_squares(*pair.distortion(), total).rsqrt()
+        return shared / (total - shared)
     least, excess = mismatch_of(pair)
     return (excess + (least - 1)).reciprocal()
 

@@ -4,30 +4,24 @@ from torch import Tensor
 
 from .gaussian import Boxes
 from .numerics import sum_of_squares
-from .pair import Pair, PlanarPair, additive, pair_up
-from .spatial import SpatialPair, Terms
+from .pair import PlanarPair, additive, pair_up
+from .spatial import SpatialPair
 
 
-def _centre(pair: PlanarPair) -> Tensor:
-    return sum_of_squares(*pair.target.whitened(pair.dx, pair.dy))
-
-
-@additive(SpatialPair.kld_terms)
-def _terms(pair: PlanarPair) -> Terms:
-    area, target_area = pair.volumes()
-    ratio = area / target_area
-    growth = ratio - 1 - ratio.log()
-    return _centre(pair), growth.addcdiv(pair.distortion(), target_area * target_area, value=0.5)
-
-
-def kld_of(pair: Pair, centre_weight: float = 1.0) -> Tensor:
-    centre, shape = _terms(pair)
-    return shape.add(centre, alpha=centre_weight / (2 * pair.scale))
-
-
-def mahalanobis_of(pair: Pair) -> Tensor:
+@additive(SpatialPair.mahalanobis)
+def mahalanobis_of(pair: PlanarPair) -> Tensor:
     """ΔᵀΣ⁻¹Δ with the target's covariance."""
-    return (_centre(pair) if isinstance(pair, PlanarPair) and pair.vertical is None else _terms(pair)[0]) / pair.scale
+    return sum_of_squares(*pair.target.whitened(pair.dx, pair.dy)) / pair.scale
+
+
+@additive(SpatialPair.kld)
+def kld_of(pair: PlanarPair, centre_weight: float = 1.0) -> Tensor:
+    g, (area, target_area) = pair.target, pair.volumes()
+    (u, v), shape = g.local(pair.dx, pair.dy), pair.distortion()
+    weights = [0.5] * len(shape) + [centre_weight / (2 * pair.scale)] * 2
+    inverse = target_area.reciprocal()
+    ratio = area * inverse
+    return ratio - 1 - ratio.log() + sum_of_squares(*shape, u * g.h, v * g.w, weights=weights) * (inverse * inverse)
 
 
 def kld(pred: Boxes, target: Boxes, scale: float = 1 / 4) -> Tensor:

@@ -11,8 +11,8 @@ from mmgauss.errors import InputError
 
 from .boxes import Columns, columns, ground_and_height, kind, turn
 from .gaussian import Boxes, Gaussian
-from .numerics import sum_of_squares, upcast
-from .spatial import SpatialPair, Terms
+from .numerics import upcast
+from .spatial import SpatialPair
 
 
 class PlanarPair(NamedTuple):
@@ -47,24 +47,24 @@ class PlanarPair(NamedTuple):
             (pred, target) if self.vertical is None else (pred * self.vertical.pred.w, target * self.vertical.target.w)
         )
 
-    def distortion(self) -> Tensor:
-        """(a - d)² + (b + c)² of adj(A_target)·A_pred = (a b; c d), which is 0 just for similar, aligned shapes.
+    def distortion(self) -> list[Tensor]:
+        """a - d and b + c of adj(A_target)·A_pred = (a b; c d), which are 0 just for similar, aligned shapes.
 
-        It equals det Σ_target · Tr(Σ_target⁻¹Σ_pred) - 2√(det Σ_target · det Σ_pred), without that form's cancellation.
+        Their squares add up to Tr(adj(Σ_target)·Σ_pred) - 2√(det Σ_target · det Σ_pred), without its cancellation.
         """
         p, g = self.pred, self.target
         rotation = turn(p, g)
         stretch = p.w * g.h - p.h * g.w
         if p.shear is None and g.shear is None:
             if rotation is None:
-                return stretch * stretch
-            return sum_of_squares(rotation[0] * stretch, rotation[1] * (p.w * g.w).addcmul(p.h, -g.h))
+                return [stretch]
+            return [rotation[0] * stretch, rotation[1] * (p.w * g.w - p.h * g.h)]
         cos, sin = rotation or (1.0, 0.0)
         kp, kg = (0.0 if box.shear is None else box.shear for box in (p, g))
-        return sum_of_squares(
+        return [
             stretch * cos - (p.h * kg + g.h * kp) * sin,
             (p.w * g.w - p.h * g.h + kp * kg) * sin + (g.w * kp - p.w * kg) * cos,
-        )
+        ]
 
 
 Pair = PlanarPair | SpatialPair
@@ -106,25 +106,21 @@ def _of_gaussians(pred: Boxes, target: Boxes, scale: float) -> Pair:
     return PlanarPair(p, g, p.x - g.x, p.y - g.y, scale)
 
 
-def additive(
-    spatial: Callable[[SpatialPair], Terms],
-) -> Callable[[Callable[[PlanarPair], Terms]], Callable[[Pair], Terms]]:
-    """Extend to 3-D the centre and shape terms of a measure that adds up over independent axes.
+def additive(spatial: Callable[..., Tensor]) -> Callable[[Callable[..., Tensor]], Callable[..., Tensor]]:
+    """Extend to 3-D a function of a ``PlanarPair`` that adds up over independent axes.
 
     Boxes with a yaw need nothing more; ``spatial`` serves a full rotation.
     """
 
-    def extend(planar: Callable[[PlanarPair], Terms]) -> Callable[[Pair], Terms]:
+    def extend(planar: Callable[..., Tensor]) -> Callable[..., Tensor]:
         @wraps(planar)
-        def terms(pair: Pair) -> Terms:
+        def measure(pair: Pair, *options: float) -> Tensor:
             if isinstance(pair, SpatialPair):
-                centre, shape = spatial(pair)
-                return centre.to(pair.dtype), shape.clamp(min=0).to(pair.dtype)
+                return spatial(pair, *options).clamp(min=0).to(pair.dtype)
             if pair.vertical is None:
-                return planar(pair)
-            ground, height = planar(pair._replace(vertical=None)), planar(pair.vertical)
-            return ground[0] + height[0], ground[1] + height[1]
+                return planar(pair, *options)
+            return planar(pair._replace(vertical=None), *options) + planar(pair.vertical, *options)
 
-        return terms
+        return measure
 
     return extend

@@ -9,8 +9,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-Terms = tuple[Tensor, Tensor]
-
 
 def _adjugate(axes: Tensor) -> Tensor:
     return torch.linalg.cross(axes.roll(-1, -2), axes.roll(-2, -2))
@@ -53,18 +51,23 @@ class SpatialPair(NamedTuple):
         inverse = _adjugate(self.target).mT / volume[..., None, None]
         return self.pred @ inverse, self.offset.unsqueeze(-2) @ inverse, (_determinant(self.pred) / volume).abs()
 
-    def wasserstein_terms(self) -> Terms:
+    def wasserstein(self, shape_weight: float = 1.0) -> Tensor:
         left, _, right = torch.linalg.svd((self.pred @ self.target.mT).detach())
-        return self.offset.square().sum(-1), _norm_squared(self.pred - left @ right @ self.target)
+        shape = _norm_squared(self.pred - left @ right @ self.target)
+        return self.offset.square().sum(-1) + self.scale * shape_weight * shape
 
-    def kld_terms(self) -> Terms:
+    def mahalanobis(self) -> Tensor:
+        return _norm_squared(self._whitened()[1]) / self.scale
+
+    def kld(self, centre_weight: float = 1.0) -> Tensor:
         axes, offset, ratio = self._whitened()
-        return _norm_squared(offset), (_norm_squared(axes) - 3) / 2 - ratio.log()
+        return (centre_weight / self.scale * _norm_squared(offset) + _norm_squared(axes) - 3) / 2 - ratio.log()
 
-    def bhattacharyya_terms(self) -> Terms:
+    def bhattacharyya(self, centre_weight: float = 1.0) -> Tensor:
         # By Cauchy-Binet, det(I + MMᵀ) and zᵀadj(I + MMᵀ)z are sums of squared minors.
         axes, offset, ratio = self._whitened()
         adjugate = _adjugate(axes)
         determinant = 1 + _norm_squared(axes) + _norm_squared(adjugate) + ratio.square()
         minors = offset, torch.linalg.cross(offset.expand_as(axes), axes), offset @ adjugate.mT
-        return sum(map(_norm_squared, minors)) / determinant, (determinant / (8 * ratio)).log() / 2
+        centre = sum(map(_norm_squared, minors)) / determinant
+        return centre_weight / (4 * self.scale) * centre + (determinant / (8 * ratio)).log() / 2

@@ -8,17 +8,17 @@ from mmgauss.errors import InputError
 from .boxes import turn
 from .gaussian import Boxes
 from .numerics import root, sum_of_squares
-from .pair import Pair, PlanarPair, additive, pair_up
-from .spatial import SpatialPair, Terms
+from .pair import PlanarPair, additive, pair_up
+from .spatial import SpatialPair
 
 
-@additive(SpatialPair.wasserstein_terms)
-def _terms(pair: PlanarPair) -> Terms:
+@additive(SpatialPair.wasserstein)
+def wasserstein_of(pair: PlanarPair, shape_weight: float = 1.0) -> Tensor:
     """The shape term is ‖A_pred - A_target·Q‖² at the best rotation Q, which as a minimiser needs no gradient."""
     p, g = pair.pred, pair.target
-    centre, rotation = sum_of_squares(pair.dx, pair.dy), turn(p, g)
+    rotation, weights = turn(p, g), [1.0, 1.0] + [pair.scale * shape_weight] * 4
     if rotation is None and p.shear is None and g.shear is None:
-        return centre, sum_of_squares(p.w - g.w, p.h - g.h)
+        return sum_of_squares(pair.dx, pair.dy, p.w - g.w, p.h - g.h, weights=weights[:4])
     cos, sin = rotation or (1.0, 0.0)
     # In the target's frame A_pred is (a -b; c d).
     a, b, c, d = p.w * cos, p.h * sin, p.w * sin, p.h * cos
@@ -32,12 +32,7 @@ def _terms(pair: PlanarPair) -> Terms:
         q, t = q / length, t / length
     if g.shear is not None:
         c, d = c - g.shear * q, d + g.shear * t
-    return centre, sum_of_squares(a - g.w * q, b - g.w * t, c - g.h * t, d - g.h * q)
-
-
-def wasserstein_of(pair: Pair, shape_weight: float = 1.0) -> Tensor:
-    centre, shape = _terms(pair)
-    return centre.add(shape, alpha=pair.scale * shape_weight)
+    return sum_of_squares(pair.dx, pair.dy, a - g.w * q, b - g.w * t, c - g.h * t, d - g.h * q, weights=weights)
 
 
 def wasserstein_squared(pred: Boxes, target: Boxes, scale: float = 1 / 4) -> Tensor:

@@ -101,7 +101,7 @@ def _load(file: Any, map_location: Any = None, *_: Any, **__: Any) -> dict:
 
 @contextmanager
 def running_no_code() -> Iterator[None]:
-    """Within this block MMEngine reads checkpoints our way. Its loaders for files, URLs and zoos share no other seam."""
+    """Within this block MMEngine reads checkpoints our way. Its many loaders have no other seam in common."""
     with patch("torch.load", _load):
         yield
 

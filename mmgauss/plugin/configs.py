@@ -36,19 +36,19 @@ def blaming(subject: object) -> Iterator[None]:
         raise InputError(f"{subject}: {type(error).__name__}: {reason}") from error
 
 
-def _sections(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+def sections(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
     """Every dict within ``value``, with the key that it stands under."""
     if isinstance(value, Mapping):
         yield key, value
         for name, item in value.items():
-            yield from _sections(item, str(name))
+            yield from sections(item, str(name))
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _sections(item, key)
+            yield from sections(item, key)
 
 
 def _datasets(config: Config, part: str) -> list[Any]:
-    found = _sections(config.get(f"{part}_dataloader"))
+    found = sections(config.get(f"{part}_dataloader"))
     return [section for key, section in found if key in ("dataset", "datasets") and "pipeline" in section]
 
 
@@ -59,7 +59,7 @@ def _move_data(config: Config, root: Path) -> None:
     old_roots = {Path(dataset["data_root"]) for dataset in datasets if dataset["data_root"]}
     for dataset in datasets:
         dataset["data_root"] = str(root)
-    for _, metric in _sections([config.get(f"{part}_evaluator") for part in _PARTS]):
+    for _, metric in sections([config.get(f"{part}_evaluator") for part in _PARTS]):
         for old in old_roots:
             if isinstance(metric.get("ann_file"), str) and Path(metric["ann_file"]).is_relative_to(old):
                 metric["ann_file"] = str(root / Path(metric["ann_file"]).relative_to(old))
@@ -94,7 +94,7 @@ def check_data(config: Config, parts: Iterable[str]) -> None:
 def check_losses(config: Config) -> None:
     if config.get("default_scope"):
         init_default_scope(config.default_scope)
-    for key, section in _sections(config.model):
+    for key, section in sections(config.model):
         name = section.get("type")
         if "loss" not in key or not isinstance(name, str):
             continue

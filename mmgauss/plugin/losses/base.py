@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from mmgauss.errors import InputError, unknown
 from mmgauss.functional.boxes import kind
 from mmgauss.functional.gaussian import Boxes, Gaussian
+from mmgauss.functional.numerics import FEW, upcast
 
 _REDUCTIONS = ("none", "mean", "sum")
 # MMDetection adds this to avg_factor.
@@ -26,16 +27,15 @@ def _rows(boxes: Boxes, index: Tensor) -> Boxes:
     return boxes[index] if isinstance(boxes, Gaussian) else boxes.index_select(0, index)
 
 
-def _weighted_rows(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """The rows of (N,) or (N, k) weights that count, and the mean weight of each."""
-    weight = weight if weight.dtype == torch.float64 else weight.float()
+def _row_sums(weight: Tensor) -> tuple[Tensor, int]:
+    """The sum of each row of (N,) or (N, k) weights, and the length of a row."""
+    weight = upcast(weight)
     if weight.dim() == 1:
-        index = weight.nonzero().squeeze(1)
-        return index, weight.index_select(0, index)
-    # On a CPU a product sums short rows several times faster than sum() does. Autocast leaves an in-place one alone.
-    total = weight.new_empty(len(weight)).addmv_(weight.detach(), weight.new_ones(weight.shape[1]), beta=0)
-    index = total.bool().nonzero().squeeze(1)
-    return index, weight.index_select(0, index).mean(1)
+        return weight, 1
+    if weight.shape[0] <= FEW:
+        return weight.sum(1), weight.shape[1]
+    # On a CPU a product sums many short rows far faster than sum() does. Autocast leaves an in-place one alone.
+    return weight.new_empty(len(weight)).addmv_(weight, weight.new_ones(weight.shape[1]), beta=0), weight.shape[1]
 
 
 class BoxLoss(nn.Module):
@@ -96,24 +96,24 @@ class BoxLoss(nn.Module):
             every = torch.ones(batch, dtype=torch.bool)
             inputs = [boxes[every] for boxes in inputs]
             weight = None if weight is None else weight[every]
-        if weight is not None:
-            # Anchor heads pass every anchor, and a row of weight 0 may hold anything: drop those before any arithmetic.
-            index, weight = _weighted_rows(weight)
-            if len(index) < count:
-                inputs = [_rows(boxes, index) for boxes in inputs]
-        loss = self._losses(inputs)
-        if weight is not None:
-            loss = loss * weight
-        factor = self._factor()
-        if reduction == "none":
-            return (loss if index is None else loss.new_zeros(count).index_copy(0, index, loss)).view(batch) * factor
+        factor: Any = self._factor()
         if reduction == "mean":
             factor = factor / (max(count, 1) if avg_factor is None else avg_factor + _EPS)
-        return loss.sum() * factor
+        if weight is not None:
+            # Anchor heads pass every anchor, and a row of weight 0 may hold anything: drop those before any arithmetic.
+            weight, width = _row_sums(weight)
+            if (found := (weight if count <= FEW else weight.bool()).nonzero()).shape[0] < count:
+                index = found.squeeze(1)
+                inputs, weight = [_rows(boxes, index) for boxes in inputs], weight.index_select(0, index)
+            factor = weight * (factor / width)
+        loss = self._losses(inputs) * factor
+        if reduction != "none":
+            return loss.sum()
+        return (loss if index is None else loss.new_zeros(count).index_copy(0, index, loss)).view(batch)
 
     def _losses(self, inputs: list[Any]) -> Tensor:
         pred, target = inputs[:2]
-        if isinstance(pred, Tensor) and len(inputs) == 2 and not len(pred):
+        if isinstance(pred, Tensor) and len(inputs) == 2 and not pred.shape[0]:
             return pred.sum(1, dtype=torch.promote_types(pred.dtype, torch.float32))  # Empty, and still on the graph.
         if self._rows_to_check > 0 and len(pred):
             self._refuse_deltas(pred, target)

@@ -8,7 +8,7 @@ from torch import Tensor
 from mmgauss.errors import InputError
 from mmgauss.functional.boxes import kind
 from mmgauss.functional.gaussian import Boxes
-from mmgauss.functional.numerics import root, upcast
+from mmgauss.functional.numerics import root, saturate, upcast
 from mmgauss.functional.pair import Pair, pair_up
 from mmgauss.functional.squares import angle_term_of, anisotropic
 
@@ -85,23 +85,27 @@ class Mapping:
         loss = self._FUNCTIONS[self.fun](distance)
         if not self.tau:
             return loss
-        return (loss if self.tau == 1 else loss + (self.tau - 1)) / (loss + self.tau)
+        loss = loss if self.tau == 1 else loss + (self.tau - 1)
+        return loss / (loss + 1) if self.fun == "log1p" else bounded(loss)
 
 
-def mean_side(volume: Tensor, target_volume: Tensor, dimensions: int = 2) -> Tensor:
-    """The geometric mean of the sides of both boxes."""
+def bounded(value: Tensor) -> Tensor:
+    """value / (1 + value), for values so large that the gradient of that quotient would be rounding alone."""
+    return saturate(value.log1p())
+
+
+def mean_side(volume: Tensor, target_volume: Tensor, dimensions: int = 2, power: int = 1) -> Tensor:
+    """A power of the geometric mean of the sides of both boxes."""
     if dimensions == 2:
-        return (volume * target_volume).sqrt().sqrt()
-    return volume ** (1 / 6) * target_volume ** (1 / 6)
+        return (volume * target_volume) ** (power / 4)
+    return volume ** (power / 6) * target_volume ** (power / 6)
 
 
-def centre_term(offsets: list[Tensor], target_volume: Tensor | None) -> Tensor:
-    """Smooth L1 (β = 1/9) summed over the offsets, in units of the target's mean side if its volume is given."""
-    errors = torch.stack(offsets)
-    if target_volume is not None:
-        errors = errors / target_volume ** (1 / len(offsets))
-    return smooth_l1(errors).sum(0)
+def centre_term(offsets: list[Tensor], target_volume: Tensor) -> Tensor:
+    """Smooth L1 summed over the offsets, in units of the target's mean side."""
+    return smooth_l1(torch.stack(offsets) / target_volume ** (1 / len(offsets))).sum(0)
 
 
-def smooth_l1(errors: Tensor) -> Tensor:
-    return torch.nn.functional.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none", beta=1 / 9)
+def smooth_l1(values: Tensor, wanted: Tensor | None = None) -> Tensor:
+    wanted = torch.zeros_like(values) if wanted is None else wanted
+    return torch.nn.functional.smooth_l1_loss(values, wanted, reduction="none", beta=1 / 9)

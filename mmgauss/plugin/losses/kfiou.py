@@ -14,7 +14,7 @@ from mmgauss.functional.pair import Pair
 from mmgauss.registry import MODELS
 
 from .base import choice
-from .gaussian import GaussianLoss, centre_term
+from .gaussian import GaussianLoss, bounded, centre_term, smooth_l1
 
 _SHAPES = {"none": lambda k: 1 - k, "ln": lambda k: -k.log(), "exp": lambda k: torch.expm1(1 - k)}
 
@@ -58,8 +58,8 @@ class KFIoULoss(GaussianLoss):
         shape = _SHAPES[self.fun](overlap if pair.dimensions == 2 else overlap * (2**2.5 - 1))
         if not deltas:
             return shape + mahalanobis_of(pair).log1p()
-        errors = upcast(deltas[0][:, : pair.dimensions]) - deltas[1][:, : pair.dimensions]
-        return shape + centre_term(list(errors.unbind(1)), None)
+        pred, target = (upcast(side[:, : pair.dimensions], shape) for side in deltas)
+        return shape + smooth_l1(pred, target).sum(1)
 
 
 @MODELS.register_module()
@@ -78,5 +78,4 @@ class MKIoULoss(GaussianLoss):
         self.alpha = alpha
 
     def of_pair(self, pair: Pair) -> Tensor:
-        gap = mkiou_gap_of(pair, self.alpha)
-        return centre_term(pair.offsets(), pair.volumes()[1]).addcdiv(gap, 1 + gap)
+        return centre_term(pair.offsets(), pair.volumes()[1]) + bounded(mkiou_gap_of(pair, self.alpha))

@@ -39,7 +39,7 @@ class GWDLoss(GaussianLoss):
     def of_pair(self, pair: Pair) -> Tensor:
         distance = wasserstein_of(pair, self.alpha**2)
         if self.normalize:
-            distance = distance / mean_side(*pair.volumes(), pair.dimensions).square()
+            distance = distance * mean_side(*pair.volumes(), pair.dimensions, power=-2)
         return self.mapping(root(distance) if self.sqrt else distance)
 
 
@@ -60,4 +60,7 @@ class GCDLoss(GaussianLoss):
     """1 - exp(-√gcd_squared) (Guan et al., 2025). The form for rotated boxes is ours."""
 
     def of_pair(self, pair: Pair) -> Tensor:
-        return saturate(root(gcd_of(pair)))
+        distance = root(gcd_of(pair))
+        # A thin prediction is so far off that exp(-distance) is 0. This tail adds no value, but pushes it open.
+        tail = distance.log1p()
+        return saturate(distance).add(tail - tail.detach(), alpha=1e-6)

@@ -1,0 +1,1 @@
+"""Finding, checking and installing the OpenMMLab stack. Nothing here imports it at load time."""
