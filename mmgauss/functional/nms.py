@@ -21,6 +21,18 @@ _PEAKS = 320
 _FEW = 2048  # Under this many boxes or pairs, a short cut costs more than it saves.
 
 
+def _upright(boxes: Tensor) -> Tensor:
+    """Rotated boxes turned together so that most lie along the axes, where their bounds are tight.
+
+    Moored boats and parked cars share a direction, and IoU does not depend on it.
+    """
+    x, y, w, h, angle = boxes.T.double()
+    sample = 4 * angle[:: len(angle) // 512 + 1]
+    turn = torch.atan2(sample.sin().nansum(), sample.cos().nansum()) / 4
+    cos, sin = turn.cos(), turn.sin()
+    return torch.stack([x * cos + y * sin, y * cos - x * sin, w, h, angle - turn]).to(boxes.dtype).T
+
+
 class _Suppression:
     """Boxes are known by their rank. Those that are ``waiting`` are neither suppressed nor yet sure to be kept."""
 
@@ -28,7 +40,8 @@ class _Suppression:
         self.score, self.boxes, self.threshold, self.labels = reach.score, boxes, threshold, labels
         self.screen = Screen(boxes, threshold) if reach.function is iou and boxes.shape[1] == 5 else None
         self.alive = torch.ones(len(boxes), dtype=torch.bool, device=boxes.device)
-        self.weak, self.strong = (h.contiguous() for h in reach.halos(boxes, boxes, boxes.new_tensor(threshold)))
+        turned = _upright(boxes) if self.screen is not None and len(boxes) > _FEW else boxes
+        self.weak, self.strong = (h.contiguous() for h in reach.halos(turned, turned, boxes.new_tensor(threshold)))
         # Strips, each from left to right, put neighbours in the plane next to each other, which speeds up the search.
         x, y = (self.weak[:, k].lerp(self.weak[:, k + 2], 0.5).nan_to_num_(0, 0, 0) for k in (0, 1))
         x, y = ((v - v.min()) / (v.max() - v.min() + 1) for v in (x, y))
@@ -81,8 +94,8 @@ class _Suppression:
             self._suppress(i, j, sure & maybe, maybe)
         self._release(peaks[free[peaks]])
 
-    def keep_best(self, count: int) -> None:
-        """Settle the ``count`` best waiting boxes among themselves, in turn, and let them suppress the rest."""
+    def keep_best(self, count: int) -> int:
+        """Settle the ``count`` best waiting boxes in turn and let them suppress the rest. Says how many are kept."""
         batch = torch.zeros_like(self.alive).index_fill_(0, self.waiting, True).nonzero()[:count, 0]
         inside = self.waiting <= batch[-1]
         for i, j in self._near(batch, self.waiting[inside]):
@@ -96,6 +109,7 @@ class _Suppression:
         for i, j in self._near(kept, self.waiting):
             self._suppress(i, j, *self._verdicts(i, j))
         self._release(kept)
+        return len(kept)
 
 
 @torch.no_grad()
@@ -132,12 +146,13 @@ def nms(
     if labels is not None:
         labels = labels.unique(return_inverse=True)[1][order]
     state = _Suppression(reach, upcast(boxes).index_select(0, order), threshold, labels)
-    while reach.symmetric and (before := len(state.waiting)) > _FEW:
-        state.keep_peaks()
-        if len(state.waiting) > 0.85 * before:
-            break
-    size = _FIRST_BATCH
-    while len(state.waiting):
-        state.keep_best(size)
-        size = min(2 * size, _LAST_BATCH)
+    size, clustered = _FIRST_BATCH, True
+    while before := len(state.waiting):
+        if clustered and reach.symmetric and before > _FEW:
+            state.keep_peaks()
+            clustered = len(state.waiting) < 0.85 * before
+        else:
+            # Where the best boxes are copies of each other, a larger batch would cost its square.
+            clustered = state.keep_best(size) < size / 4
+            size = size if clustered else min(2 * size, _LAST_BATCH)
     return order[state.alive]
