@@ -93,8 +93,10 @@ class Predictor:
             return
         for tile in tiles:
             part, name = (tile.cut(pixels).copy(), tile.name) if tile.size else (pixels, tile.scene)
-            shape = part.shape[:2]
-            yield name, self.pipeline(dict(img=part, img_id=name, img_path=None, img_shape=shape, ori_shape=shape))
+            shapes = dict.fromkeys(("img_shape", "ori_shape"), part.shape[:2])
+            # MMDetection 3.1 packs a sample only if it has all the default keys.
+            rest = dict(img_id=name, img_path=None, flip=False, flip_direction=None)
+            yield name, self.pipeline(dict(img=part, **shapes, **rest))
 
     def detect(
         self, images: Mapping[str, Path], plan: Mapping[str, Sequence[Tile]], advance: Callable[[int], object]
