@@ -2,7 +2,7 @@
 
 The whole command `mmgauss align` in a new process, from start-up to the written pictures, on five KITTI frames with
 their real reflectance. Each run gets a calibration file whose pose is turned 1° about a random axis. Errors are
-against KITTI's calibration. No peer is timed: the other tools for this task are C++ programs that need ROS.
+against KITTI's calibration. No peer is timed: direct_visual_lidar_calibration needs a C++ and ROS build.
 """
 
 import json
