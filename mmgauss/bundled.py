@@ -25,3 +25,10 @@ def find_config(name: str | Path) -> Path:
     if Path(name).suffix:
         raise InputError(f"no config at {name}; `mmgauss config` lists the bundled ones")
     raise unknown("config", str(name), names())
+
+
+def run_name(config: str | Path) -> str:
+    """The config's stem, after its folder's name where several bundled configs share that stem."""
+    path = Path(config).resolve()
+    shared = path.is_relative_to(FOLDER) and sum(Path(name).name == path.stem for name in names()) > 1
+    return f"{path.parent.name}_{path.stem}" if shared else path.stem

@@ -8,7 +8,7 @@ train_pipeline = [
     dict(type="ConvertBoxType", box_type_mapping=dict(gt_bboxes="rbox")),
     dict(type="mmdet.Resize", scale=(416, 416), keep_ratio=True),
     dict(type="mmdet.RandomFlip", prob=0.75, direction=["horizontal", "vertical", "diagonal"]),
-    dict(type="mmdet.PackDetInputs"),
+    dict(type="mmdet.PackDetInputs", meta_keys=["img_id", "img_path", "img_shape", "ori_shape", "scale_factor"]),
 ]
 test_pipeline = [train_pipeline[0], train_pipeline[3], train_pipeline[5]]
 

@@ -8,6 +8,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+from mmgauss.bundled import run_name
 from mmgauss.errors import InputError
 
 
@@ -54,24 +55,30 @@ def prepare(args: argparse.Namespace, parts: list[str]) -> Any:
         raise InputError("--amp needs a GPU, and PyTorch finds none: leave it out")
     config = read_config(args)
     from mmgauss.plugin.configs import check_data, check_losses
+    from mmgauss.stack.devices import avoid_devices_without_operators, lacks_cuda_operators
 
     if not config.get(f"{parts[0]}_dataloader"):
         raise InputError(f"{args.config} has no {parts[0]}_dataloader")
+    if lacks_cuda_operators():
+        raise InputError(
+            "mmcv has no CUDA operators: see `mmgauss doctor`, or set CUDA_VISIBLE_DEVICES= to use the CPU"
+        )
+    avoid_devices_without_operators()
     check_data(config, parts)
     check_losses(config)
     config.launcher = args.launcher
-    config.work_dir = args.work_dir or config.get("work_dir") or str(Path("work_dirs", Path(args.config).stem))
+    config.work_dir = args.work_dir or config.get("work_dir") or str(Path("work_dirs", run_name(config.filename)))
     return config
 
 
 def build_runner(config: Any) -> Any:
-    from mmengine.registry import RUNNERS
-
     from mmgauss.plugin.configs import blaming
     from mmgauss.plugin.runner import Runner
 
+    if config.get("runner_type", "Runner") != "Runner":
+        raise InputError(f"runner_type={config.runner_type!r} needs the train.py of MMDetection or MMRotate")
     with blaming(config.filename):
-        return RUNNERS.build(config) if "runner_type" in config else Runner.from_cfg(config)
+        return Runner.from_cfg(config)
 
 
 def report(args: argparse.Namespace, work: Callable[[argparse.Namespace], Mapping[str, Any]]) -> None:

@@ -1,6 +1,6 @@
 """Draw scenes of rotated objects, train a small detector on them, and score it on scenes that it has not seen.
 
-It needs no download and no GPU, and takes about two minutes. The picture shows the predicted boxes and their Gaussians.
+It needs no download and no GPU, and takes a minute or two. The picture shows the predicted boxes and their Gaussians.
 
 Example:
   mmgauss demo
@@ -49,6 +49,7 @@ def trained(args: argparse.Namespace) -> Any:
 
     from mmgauss.plugin.configs import check_losses
     from mmgauss.scenes.generated import write_scenes
+    from mmgauss.stack.devices import avoid_devices_without_operators
 
     class Progress(Hook):
         def before_train(self, runner: Any) -> None:
@@ -61,6 +62,7 @@ def trained(args: argparse.Namespace) -> Any:
             self.bar.close()
 
     check_losses(config)
+    avoid_devices_without_operators()
     print(f"Drawing {args.scenes} scenes in {args.data_root}, and training on them.", flush=True)
     write_scenes(args.data_root / "train", args.scenes, 0, args.objects)
     write_scenes(args.data_root / "test", max(8, args.scenes // 6), 1, args.objects)

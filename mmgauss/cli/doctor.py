@@ -1,4 +1,4 @@
-"""Say what is installed, what is wrong, and the command that cures it. The exit status is 1 if anything is wrong.
+"""Say what is installed, what is wrong, and the command that cures it. The exit status is 1 if no detector can run.
 
 Example:
   mmgauss doctor
@@ -36,8 +36,8 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps({"installed": found, "problems": [problem._asdict() for problem in wrong]}))
     else:
         print(*(f"{name:<18} {value}" for name, value in found.items()), sep="\n")
-        for problem, cure in wrong:
+        for problem, cure, _ in wrong:
             print(f"\nProblem: {problem}\nCure:    {cure}")
         if not wrong:
             print("\nAll is well." + ("" if installed("mmrotate") else " Rotated detectors would need MMRotate too."))
-    return 1 if wrong else 0
+    return int(any(problem.fatal for problem in wrong))

@@ -21,10 +21,16 @@ def _test(args: argparse.Namespace) -> dict[str, Any]:
     if "://" not in args.checkpoint and not Path(args.checkpoint).is_file():
         raise InputError(f"no checkpoint at {args.checkpoint}")
     config = prepare(args, ["test"])
-    config.load_from, config.resume = args.checkpoint, False
+    config.update(load_from=args.checkpoint, resume=False)
+    config.update(dict.fromkeys(["train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler"]))
     if args.amp:
         config.test_cfg.fp16 = True
-    return build_runner(config).test()
+    runner = build_runner(config)
+    from mmgauss.plugin.configs import blaming
+
+    with blaming(args.config):
+        runner.test_dataloader.dataset[0]
+    return runner.test()
 
 
 def run(args: argparse.Namespace) -> None:

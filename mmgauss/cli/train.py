@@ -6,6 +6,7 @@ Example:
 """
 
 import argparse
+from copy import deepcopy
 from typing import Any
 
 from mmgauss.cli._running import add_run_arguments, build_runner, prepare, report
@@ -25,23 +26,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _choose_start(config: Any, args: argparse.Namespace) -> None:
     from mmgauss.plugin.runner import last_whole_checkpoint, saved_checkpoints
 
-    if args.resume not in (None, "auto"):
+    if args.overwrite:
+        config.update(resume=False, load_from=None if config.get("resume") else config.get("load_from"))
+    elif args.resume not in (None, "auto"):
         config.resume, config.load_from = True, args.resume
     elif args.resume or (config.get("resume") and not config.get("load_from")):
         last = last_whole_checkpoint(config.work_dir)
         config.resume = last is not None
         config.load_from = str(last) if last else config.get("load_from")
-    elif not (args.overwrite or config.get("resume")) and saved_checkpoints(config.work_dir):
+    elif not config.get("resume") and saved_checkpoints(config.work_dir):
         raise InputError(f"{config.work_dir} holds checkpoints: pass --resume, --overwrite or another --work-dir")
 
 
-def _check_classes(runner: Any) -> None:
+def _check_parts(runner: Any) -> None:
+    """Build now what the runner would build only once it has started."""
     from mmgauss.plugin.configs import blaming, sections
 
     with blaming(runner.cfg.filename):
         classes = getattr(runner.train_dataloader.dataset, "metainfo", {}).get("classes") or ()
         if runner.val_loop is not None:
             runner.val_dataloader.dataset[0]  # Better a missing image now than after the first epochs.
+    # On trial only: the runner scales the learning rate between building these two.
+    settings = runner.optim_wrapper
+    with blaming("optim_wrapper"):
+        runner.optim_wrapper = runner.build_optim_wrapper(deepcopy(settings))
+    with blaming("param_scheduler"):
+        runner.build_param_scheduler(deepcopy(runner.param_schedulers or []))
+    runner.optim_wrapper = settings
     for key, head in sections(runner.cfg.model):
         if "bbox_head" in key and head.get("num_classes", len(classes)) < len(classes):
             raise InputError(f"the data has {len(classes)} classes, but {key} has num_classes={head['num_classes']}")
@@ -60,7 +71,9 @@ def train(args: argparse.Namespace) -> dict[str, Any]:
         config.auto_scale_lr.enable = True
     _choose_start(config, args)
     runner = build_runner(config)
-    _check_classes(runner)
+    _check_parts(runner)
+    if args.overwrite:
+        runner.set_checkpoints_aside()
     runner.train()
     logged = runner.message_hub.log_scalars
     scores = {key.removeprefix("val/"): logged[key].current() for key in logged if key.startswith("val/")}

@@ -15,7 +15,7 @@ from mmgauss.errors import InputError
 
 from .numerics import FEW, upcast
 
-# Between these, no measure and no gradient overflows float32. A side beyond them is read as the limit but keeps its
+# Between these, nothing in the plane overflows float32. A side beyond them is read as the limit but keeps its
 # gradient, so a collapsed prediction is pushed open.
 MIN_SIDE, MAX_SIDE = 1e-4, 1e7
 

@@ -36,6 +36,7 @@ def _outside_rectangle(box: Columns, other: Columns, dx: Tensor, dy: Tensor, cos
     wc, ws, hc, hs = other.w * cos, other.w * sin, other.h * cos, other.h * sin
 
     def beyond(centre: Tensor, first: Tensor, second: Tensor, side: Tensor) -> Tensor:
+        centre, first, second = torch.broadcast_tensors(centre, first, second)
         diagonals = torch.stack([first + second, first - second])
         twice = 2 * centre
         return (((diagonals + twice).abs() - side).relu() + ((diagonals - twice).abs() - side).relu()).sum(0)

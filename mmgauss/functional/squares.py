@@ -13,7 +13,7 @@ from .pair import Pair, PlanarPair, pair_up
 
 def angle_term_of(pair: Pair, decay: float) -> Tensor:
     if not isinstance(pair, PlanarPair) or pair.pred.shear is not None or pair.target.shear is not None:
-        raise InputError("the angle term needs boxes: a Gaussian has lost the angle of a square")
+        raise InputError("the angle term needs boxes, not Gaussians or quadrilaterals: set angle_weight=0")
     p, g = pair.pred, pair.target
     aspect = g.w / g.h
     # The paper's 4 - (r + 1/r)² is -(r - 1/r)². The floor keeps out subnormal numbers, which are slow.
@@ -43,5 +43,6 @@ def anisotropic(boxes: Tensor, delta: float = 5.0) -> Tensor:
     if kind(boxes) != 5 or not delta > 1:
         raise InputError("the anisotropic Gaussian needs rotated boxes (cx, cy, w, h, angle) and a delta above 1")
     x, y, w, h, angle = upcast(boxes).unbind(-1)
+    w, h = w.maximum(h), w.minimum(h)  # The rest has a period of 90°, so every way to write a box gives the same.
     stretch = torch.cos(4 * angle) / delta
     return torch.stack([x, y, h * (1 + stretch), w * (1 - stretch), 4 * angle], -1)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from mmgauss.errors import InputError, unknown
@@ -23,6 +24,7 @@ class BoxSimilarity:
 
     def __init__(self, measure: str = "iou", horizontal: bool = False, reverse: bool = False, **options: Any) -> None:
         self.similarity = similarity(measure, **options)
+        self.similarity(*torch.ones(2, 5))  # A wrong option fails now, and not at the first step.
         self.measure, self.horizontal, self.reverse, self.options = measure, horizontal, reverse, options
 
     def __call__(self, bboxes1: Any, bboxes2: Any, mode: str = "iou", is_aligned: bool = False) -> Tensor:

@@ -1,6 +1,7 @@
 """MMEngine's runner, made safe to kill and to hand a stranger's checkpoint, and able to run several ranks on CPUs."""
 
 import zipfile
+from glob import escape
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,27 @@ class Runner(runner.Runner):
             module=revert_sync_batchnorm(model), broadcast_buffers=False, find_unused_parameters=unused
         )
 
+    def dump_config(self) -> None:
+        """Into the run's log folder, and when training into the work folder too, where it replaces only a record."""
+        if not is_main_process():
+            return
+        source = Path(self.cfg.filename or "config.py")
+        record, beside = Path(self.log_dir, source.name), Path(self.work_dir, source.name)
+        self.cfg.dump(str(record))
+        earlier = (path.read_bytes() for path in Path(self.work_dir).glob(f"[0-9]*_[0-9]*/{escape(source.name)}"))
+        replaceable = not beside.exists() or (beside.resolve() != source.resolve() and beside.read_bytes() in earlier)
+        if self._train_loop is not None and replaceable:
+            with atomic(beside) as draft:
+                draft.write_bytes(record.read_bytes())
+
+    def set_checkpoints_aside(self) -> None:
+        """Move an earlier run's checkpoints into this run's log folder, lest they be resumed or taken for its result."""
+        if is_main_process():
+            folder, kept = Path(self.work_dir), Path(self._load_from or "").resolve()
+            for path in [*folder.glob("epoch_*.pth"), *folder.glob("iter_*.pth"), *folder.glob("last_checkpoint")]:
+                if path.resolve() != kept:
+                    path.replace(Path(self.log_dir, f"replaced_{path.name}"))
+
     def register_hook(self, hook: Any, priority: Any = None) -> None:
         super().register_hook(hook, priority)
         for known in self.hooks:
@@ -74,7 +96,7 @@ class Runner(runner.Runner):
             checkpoint = super().load_checkpoint(filename, *arguments, **options)
         if self._resume and not {"meta", "message_hub", "optimizer"} <= checkpoint.keys():
             raise InputError(f"{filename} holds no state of training to resume: start from it with load_from")
-        if self._resume or isinstance(self._train_loop, dict | None):  # Fine-tuning alone may replace some layers.
+        if self._resume or self._train_loop is None:  # Fine-tuning alone may replace some layers.
             check_weights(self.model.module if is_model_wrapper(self.model) else self.model, checkpoint, filename)
         return checkpoint
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
+from .devices import lacks_cuda_operators
 from .lines import MAINTAINED, OFFICIAL, installed, official
 
 _OLDEST = {"mmengine": "0.7", "mmcv": "2.0.0rc4", "mmdet": "3.0", "mmrotate": "1.0.0rc1"}
@@ -17,6 +18,7 @@ _REBUILD = "pip uninstall -y onedl-mmcv && mmgauss setup"
 class Problem(NamedTuple):
     problem: str
     cure: str
+    fatal: bool = True
 
 
 def _switch() -> str:
@@ -59,11 +61,9 @@ def _import_problems() -> Iterator[Problem]:
         except Exception as error:  # A broken package can raise anything.
             yield Problem(f"import {module} fails: {' '.join(str(error).split())}", cure_for(module, error))
             return
-    import torch
-    from mmcv.ops import get_compiling_cuda_version
-
-    if torch.cuda.is_available() and get_compiling_cuda_version() == "not available":
-        yield Problem("there is a GPU, but mmcv was built without CUDA", _switch() if official() else _REBUILD)
+    if lacks_cuda_operators():
+        cure = f"install the CUDA toolkit of your PyTorch, then: {_switch() if official() else _REBUILD}"
+        yield Problem("there is a GPU, but mmcv was built without CUDA", cure, fatal=False)
 
 
 def problems() -> list[Problem]:

@@ -34,10 +34,11 @@ def cuda_architectures() -> str | None:
         found = {torch.cuda.get_device_capability(index) for index in range(torch.cuda.device_count())}
         wanted = ";".join(f"{major}.{minor}" for major, minor in sorted(found))
     if wanted and torch.version.cuda and not (CUDA_HOME and shutil.which("nvcc", path=Path(CUDA_HOME, "bin"))):
-        raise InputError(
-            f"training on a GPU needs mmcv's CUDA operators, but there is no CUDA {torch.version.cuda} toolkit to build "
-            "them: install one and set CUDA_HOME, or pass --cpu"
-        )
+        absent = f"no CUDA {torch.version.cuda} toolkit is found to build mmcv's CUDA operators"
+        if "TORCH_CUDA_ARCH_LIST" in os.environ:
+            raise InputError(f"{absent}: install one and set CUDA_HOME, or pass --cpu")
+        print(f"There is a GPU, but {absent}. Building for the CPU alone.")
+        return None
     return wanted if wanted and torch.version.cuda else None
 
 
@@ -91,7 +92,7 @@ def _mmcv_wheel(cpu: bool) -> Path:
 
 
 def install_missing(cpu: bool) -> None:
-    """Install the parts of the maintained line that are absent. PyTorch and the parts that are there stay as they are."""
+    """Install the absent parts of the maintained line. PyTorch and the other parts stay as they are."""
     missing = [module for module in MAINTAINED if not installed(module)]
     if not missing:
         return

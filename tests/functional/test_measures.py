@@ -132,6 +132,14 @@ def test_shapes_and_types(name):
 
 
 @pytest.mark.parametrize("name", EVERY)
+@pytest.mark.parametrize("kinds", [(4, 5), (5, 4), (4, 4), (5, 5)])
+def test_one_box_broadcasts_against_several_of_any_kind(name, kinds):
+    measure, several, one = getattr(F, name), random_boxes(0, 2, kinds[0]), random_boxes(1, 1, kinds[1])
+    assert_close(measure(several, one[0]), measure(several, one.expand(2, -1)))
+    assert_close(measure(one[0], several), measure(one.expand(2, -1), several))
+
+
+@pytest.mark.parametrize("name", EVERY)
 def test_inputs_are_left_alone(name):
     for flat in (tensor(1, 1, 0, -1, 0), tensor(1, 1, 1, 1)):
         before = flat.clone()

@@ -4,11 +4,9 @@ import pytest
 import torch
 
 from mmgauss import functional as F
-from tests.functional.textbook import nudged
+from tests.functional.textbook import SCALES, nudged
 
-NAMES = (
-    ["wasserstein_squared", "nwd", "kld", "bhattacharyya", "hellinger", "probiou", "iou", "kfiou", "mkiou", "gcd_squared", "ewd_squared", "p2p"]
-)  # noqa: SIM905
+NAMES = [*SCALES, "iou", "ewd_squared", "p2p"]
 
 
 def boxes(aspects, count=4000):

@@ -125,3 +125,5 @@ def test_the_anisotropic_gaussian_of_a_square():
     assert_close(covariance(22.5), tensor([100, 0], [0, 100]))
     assert_close(covariance(11.25), covariance(33.75))
     assert not torch.allclose(covariance(7), covariance(0))
+    one, same = tensor(0, 0, 42, 40, 0.3), tensor(0, 0, 40, 42, 0.3 + math.pi / 2)
+    assert F.kld(F.anisotropic(one), F.anisotropic(same)) == pytest.approx(0, abs=1e-12)

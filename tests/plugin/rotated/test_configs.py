@@ -57,7 +57,7 @@ def check_decoding(model):
 @pytest.mark.parametrize("name", NAMES)
 def test_two_steps(name, crop, tmp_path):
     config = Config.fromfile(bundled.find_config(name), format_python_code=False)
-    assert all(part["type"] != "DOTADataset" for _, part in sections(config.to_dict()) if "pipeline" in part)
+    assert all(part.get("type") != "DOTADataset" for _, part in sections(config.to_dict()) if "pipeline" in part)
     if config.model.backbone.depth == 50:
         with DefaultScope.overwrite_default_scope("mmrotate"), torch.device("meta"):
             MODELS.build(deepcopy(config.model))

@@ -12,6 +12,7 @@ import torch
 from mmengine import Config
 from mmengine.logging import MessageHub
 
+from mmgauss import bundled
 from mmgauss.scenes.generated import write_scenes
 from tests.plugin.test_checkpoints import MakesAFolder
 
@@ -142,8 +143,30 @@ def test_the_demo_learns(cli, tmp_path):
 def test_a_config_is_written_out_whole(cli, tmp_path):
     assert "kld/retinanet_dota" in cli("config")[1].split()
     assert cli("config", "kld/retinanet_dota", "--out", tmp_path / "mine.py")[0] == 0
-    assert "_base_" not in (tmp_path / "mine.py").read_text()
+    assert "_base_ =" not in (tmp_path / "mine.py").read_text()
     assert Config.fromfile(tmp_path / "mine.py").model.bbox_head.loss_bbox == dict(
         type="mmgauss.KLDLoss", loss_weight=5.5
     )
     assert "exists" in cli("config", "gwd/retinanet_dota", "--out", tmp_path / "mine.py")[2]
+
+
+def test_no_config_and_no_checkpoint_is_lost(cli, flags, tmp_path):
+    (run := tmp_path / "run").mkdir()
+    (mine := run / "mine.py").write_text(text := f"_base_ = {str(bundled.find_config(CONFIG))!r}\nresume = True\n")
+    assert cli("train", mine, *flags(epochs=2))[0] == 0 and mine.read_text() == text
+    assert cli("train", CONFIG, "--overwrite", *flags("resume=True"))[0] == 0
+    assert [path.name for path in run.glob("*.pth")] == ["epoch_1.pth"] and len(list(run.glob("*/replaced_*.pth"))) == 2
+    record = (run / "retinanet.py").read_text()
+    assert cli("test", CONFIG, run / "epoch_1.pth", *flags())[0] == 0 and (run / "retinanet.py").read_text() == record
+
+
+def test_bundled_configs_have_work_folders_of_their_own():
+    assert len({bundled.run_name(bundled.find_config(name)) for name in bundled.names()}) == len(bundled.names())
+
+
+@pytest.mark.parametrize(
+    "setting", ["optim_wrapper.optimizer.momentum=1", "param_scheduler.0.type=No", "runner_type=A"]
+)
+def test_parts_that_are_built_late_fail_early(cli, flags, setting):
+    status, _, error = cli("train", CONFIG, *flags(setting))
+    assert status == 2 and setting.partition(".")[0].partition("=")[0] in error.splitlines()[-1]
