@@ -113,7 +113,9 @@ def test_an_inherited_key_is_named():
 
 
 @pytest.mark.parametrize("kind", [4, 5])
-@pytest.mark.parametrize("extra", [{}, {"split_thr": 0}, {"class_agnostic": True}])
+@pytest.mark.parametrize(
+    "extra", [{}, {"split_thr": 0}, {"class_agnostic": True}, {"class_agnostic": True, "split_thr": 0}]
+)
 def test_nms_from_a_config(kind, extra):
     generator = torch.Generator().manual_seed(0)
     boxes, scores = draw(generator, 150, kind, 60) + 100, torch.rand(150, generator=generator, dtype=torch.float64)
@@ -124,3 +126,31 @@ def test_nms_from_a_config(kind, extra):
     assert kept.tolist() == expected and torch.equal(found[:, -1], scores[kept])
     by_class = torch.zeros(150, 4, dtype=torch.float64).scatter(1, labels[:, None], scores[:, None])
     assert torch.equal(multiclass_nms(boxes, by_class, 0, config, 10, box_dim=kind)[0], found[:10])
+
+
+@pytest.mark.parametrize(
+    ("measure", "threshold", "boxes"),
+    [
+        ("nwd", 0.5, [[796, 796, 800, 800], [0, 0, 4, 4]]),
+        ("nwd", 0.1, [[4, 4, 6, 3, 0.2]] * 2),
+        ("kld", 0.1, [[0, 0, 800, 800]] * 2),
+        ("iou", 0.1, [[-90, -90, 10, 10]] * 2),
+    ],
+)
+def test_classes_that_mmcvs_shift_leaves_close_do_not_suppress_each_other(measure, threshold, boxes):
+    config = {"type": "torch.ops.mmgauss.nms", "measure": measure, "iou_threshold": threshold}
+    kept = batched_nms(torch.tensor(boxes).float(), torch.tensor([0.9, 0.8]), torch.arange(2), config)[1]
+    assert kept.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("split_thr", [0, 10000])
+def test_mmcvs_shift_does_not_round_half_precision_boxes(split_thr):
+    boxes = torch.tensor([[0, 0, 800, 800], [1, 1, 4, 4], [1, 1, 4, 4], [5, 5, 8, 8]]).half()
+    config = {"type": "torch.ops.mmgauss.nms", "iou_threshold": 0.5, "split_thr": split_thr}
+    kept = batched_nms(boxes, torch.tensor([0.9, 0.8, 0.7, 0.6]), torch.tensor([0, 50, 50, 50]), config)[1]
+    assert kept.tolist() == [0, 1, 3]
+
+
+def test_the_operator_called_directly_works_across_all_boxes():
+    found, kept = torch.ops.mmgauss.nms(torch.tensor([[0.0, 0, 4, 4], [5, 0, 9, 4]]), torch.arange(2.0), 0.5, "nwd")
+    assert (found.tolist(), kept.tolist()) == ([[5, 0, 9, 4, 1]], [1])
