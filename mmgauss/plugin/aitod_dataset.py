@@ -10,8 +10,9 @@ from mmdet.datasets import BaseDetDataset
 from mmengine.logging import print_log
 
 from mmgauss.errors import InputError, unknown
+from mmgauss.plugin.loading import keep_colours
 from mmgauss.registry import DATASETS
-from mmgauss.scenes.classes import class_list, describe_strangers
+from mmgauss.scenes.classes import class_list, describe_strangers, key
 from mmgauss.scenes.coco import Coco, read_coco
 
 CLASSES = ("airplane", "bridge", "storage-tank", "ship", "swimming-pool", "vehicle", "person", "wind-mill")
@@ -22,8 +23,8 @@ class AITODDataset(BaseDetDataset):
     """Takes ``CocoDataset``'s arguments and, like it, trains on no box that is under 1 px wide or off its image.
 
     The classes are ``metainfo['classes']``; or else AI-TOD's, if the file names no others; or else the file's own.
-    Labels follow the order of the classes, whatever their ids in the file. The metainfo also names the annotation
-    file, which is where :class:`AITODMetric` finds it.
+    Labels follow the order of the classes, whatever their ids in the file. But for a training set (one with a
+    ``filter_cfg``), the metainfo also names the annotation file, which is where :class:`AITODMetric` finds it.
     """
 
     METAINFO = {"classes": CLASSES, "palette": None}
@@ -42,6 +43,7 @@ class AITODDataset(BaseDetDataset):
             return
         super().full_init()
         paths = [] if self.backend_args else [self.get_data_info(i)["img_path"] for i in range(len(self))]
+        keep_colours(self.pipeline, paths)
         if missing := [path for path in paths if not Path(path).is_file()]:
             self._missing = (
                 f"{len(missing)} of the {len(paths)} images of {self.ann_file} are missing, as {missing[0]} is"
@@ -57,8 +59,11 @@ class AITODDataset(BaseDetDataset):
     def load_data_list(self) -> list[dict]:
         coco = read_coco(self.ann_file)
         if not self._classes_given and (coco.labels_among(CLASSES) < 0).any():
-            self._metainfo["classes"] = tuple(coco.classes)
-        self._metainfo["ann_file"] = str(self.ann_file)
+            # Some exporters list a class twice, once as its own parent.
+            self._metainfo["classes"] = tuple({key(name): name for name in coco.classes}.values())
+        if self.test_mode or not self.filter_cfg:
+            # For AITODMetric. Training sets go without it, as ConcatDataset joins only sets of equal metainfo.
+            self._metainfo["ann_file"] = str(self.ann_file)
         label = self._labels(coco)
         corners = np.hstack([coco.boxes[:, :2], coco.boxes[:, :2] + coco.boxes[:, 2:]])
         frame = np.array([(i.width or np.inf, i.height or np.inf) for i in coco.images]).reshape(-1, 2)[coco.image]

@@ -47,7 +47,7 @@ class AITODMetric(BaseMetric):
         meta = self.dataset_meta or {}
         if self.truth is None:
             if "ann_file" not in meta:
-                raise InputError("AITODMetric needs an ann_file, unless the data set is an AITODDataset")
+                raise InputError("AITODMetric needs an ann_file, unless the data set is an AITODDataset in test_mode")
             self.truth = read_coco(meta["ann_file"])
         for sample in data_samples:
             found = sample["pred_instances"]

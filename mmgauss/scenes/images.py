@@ -1,5 +1,7 @@
 """Finding, checking, reading and writing images."""
 
+import mmap
+import struct
 from collections.abc import Collection, Iterable
 from importlib import import_module
 from pathlib import Path
@@ -16,6 +18,7 @@ from mmgauss.scenes.text import files_by_name, some
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"}
 MAX_PIXELS = 2**30  # OpenCV decodes no more.
 MAX_SIDE = 1_000_000  # Nor does libpng.
+_APPLIED_ALPHA, _PLAIN_ALPHA = 1, 2  # The TIFF standard's "associated" and "unassociated" kinds of extra sample.
 _CURE = "make an 8-bit copy with the bands and the range you want, e.g. gdal_translate -ot Byte -scale -b 1 -b 2 -b 3"
 
 
@@ -75,14 +78,44 @@ def image_size(path: Path) -> tuple[int, int]:
     return width, height
 
 
+def fades(path: Path) -> bool:
+    """Whether OpenCV would multiply the colours by a fourth band, as it does in a TIFF that marks it as plain alpha.
+
+    Writers mark any fourth band so by default, near infrared included.
+    """
+    with path.open("rb") as file:
+        if file.read(2) not in (b"II", b"MM"):
+            return False
+    with _header(path) as image:
+        return image.mode == "RGBA" and getattr(image, "tag_v2", {}).get(ExifTags.Base.ExtraSamples) == (_PLAIN_ALPHA,)
+
+
+def _unfaded(path: Path) -> np.ndarray:
+    """The bytes of such a TIFF, in memory only, saying that its colours are multiplied already and so must stay."""
+    with _header(path) as image, path.open("rb") as file:
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        directory = image.tag_v2.offset  # type: ignore[attr-defined]
+    # An entry of the directory is the tag, the type (3 is 16 bits), the count (64 bits in a BigTIFF) and the value.
+    layout = ("<" if data[:2] == b"II" else ">") + ("HHQH" if b"+" in data[2:4] else "HHIH")
+    plain, applied = (struct.pack(layout, ExifTags.Base.ExtraSamples, 3, 1, k) for k in (_PLAIN_ALPHA, _APPLIED_ALPHA))
+    if (start := data.find(plain, directory)) < 0 or len(data) >= 2**31:  # OpenCV decodes no longer buffer.
+        raise InputError(f"{path} has a fourth band that would darken the others: {_CURE}")
+    data[start : start + len(plain)] = applied
+    return np.frombuffer(data, np.uint8)
+
+
 def read_image(path: Path) -> np.ndarray:
-    """(H, W, 3) BGR bytes, as MMDetection loads them: grey is repeated, alpha dropped, and a photo turned upright."""
+    """(H, W, 3) BGR bytes: grey is repeated, alpha dropped, and a photo turned upright."""
     size = image_size(path)
     if (pixels := png.decode(path, *size)) is not None:
         return pixels
-    # Straight from a file, OpenCV needs half the memory, but pads a truncated JPEG with grey and cannot turn a TIFF.
-    direct = path.suffix.lower() == ".png" or path.stat().st_size > 2**28
-    pixels = cv2.imread(str(path)) if direct else cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+    if fades(path):
+        pixels = cv2.imdecode(_unfaded(path), cv2.IMREAD_COLOR)
+    elif path.suffix.lower() == ".png" or path.stat().st_size > 2**28:
+        # From a file, OpenCV needs half the memory, but pads a truncated JPEG with grey and cannot turn a TIFF.
+        pixels = cv2.imread(str(path))
+    else:
+        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
     if pixels is None or pixels.shape[1::-1] != size:
         raise InputError(f"{path} is damaged: its pixels cannot be decoded")
     return pixels

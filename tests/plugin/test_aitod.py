@@ -9,6 +9,8 @@ import torch
 from mmdet.datasets import CocoDataset
 from mmdet.registry import DATASETS, METRICS
 from mmengine import dist
+from mmengine.dataset import ConcatDataset
+from PIL import Image
 
 from mmgauss.errors import InputError
 from mmgauss.scenes.coco import read_coco, read_detections
@@ -107,6 +109,26 @@ def test_dataset_names_what_is_wrong(labels):
     with pytest.raises(InputError, match=r"1 of the 2 images .* missing.*9\.png"):
         dataset(labels, data_root=str(labels.parent))[0]
     assert dataset(labels, data_root=str(labels.parent), filter_cfg={"filter_empty_gt": True})[0]["img_id"] == 4
+
+
+def test_training_sets_can_be_joined(labels):
+    (other := labels.with_name("other.json")).write_text(labels.read_text())
+    assert len(ConcatDataset([dataset(path, filter_cfg={"filter_empty_gt": True}) for path in (labels, other)])) == 2
+
+
+def test_a_class_that_the_file_lists_twice_is_one(labels):
+    labels.write_text(labels.read_text().replace("Ship", "buoy").replace("storage tank", "buoy"))
+    ours = dataset(labels)
+    assert ours.metainfo["classes"] == ("buoy",)
+    assert [instance["bbox_label"] for instance in ours.get_data_info(0)["instances"]] == [0, 0, 0]
+
+
+def test_a_tiffs_fourth_band_does_not_darken_it(labels):
+    labels.write_text(labels.read_text().replace(".png", ".tif"))
+    for name in ("4.tif", "9.tif"):
+        Image.new("RGBA", (64, 64), (200, 100, 50, 30)).save(labels.with_name(name))
+    ours = dataset(labels, data_root=str(labels.parent), pipeline=[{"type": "LoadImageFromFile"}])
+    assert ours[0]["img"][0, 0].tolist() == [50, 100, 200]
 
 
 def test_metric_takes_its_labels_from_the_dataset(labels):

@@ -24,6 +24,13 @@ def test_ordinary_images_become_bgr(tmp_path, suffix, mode):
     assert (read_image(image_files(tmp_path)["a.b"]) == np.array(image.convert("RGB"))[..., ::-1]).all()
 
 
+@pytest.mark.parametrize("options", [{}, {"big_tiff": True}, {"compression": "tiff_lzw"}])
+def test_a_fourth_band_marked_as_alpha_leaves_the_colours_and_the_file_alone(tmp_path, options):
+    Image.fromarray(np.dstack([RGB, RGB[::-1, :, 0]])).save(path := tmp_path / "infrared.tif", **options)
+    before = path.read_bytes()
+    assert (read_image(path) == RGB[..., ::-1]).all() and path.read_bytes() == before
+
+
 @pytest.mark.parametrize("name", ["a.JPG", "a.png", "a.tif"])
 def test_a_turned_photo_has_its_upright_size(tmp_path, name):
     exif = Image.Exif()

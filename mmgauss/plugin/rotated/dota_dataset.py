@@ -10,6 +10,7 @@ from mmengine.logging import print_log
 from mmrotate.datasets import DOTADataset as StockDataset
 
 from mmgauss.errors import InputError
+from mmgauss.plugin.loading import keep_colours
 from mmgauss.registry import DATASETS
 from mmgauss.scenes.classes import class_list, describe_strangers
 from mmgauss.scenes.images import image_files, image_size, strays
@@ -78,6 +79,7 @@ class DOTADataset(StockDataset):
             width, height = image_size(path)
             paths = {"img_id": name, "file_name": path.name, "img_path": str(path)}
             records.append(paths | {"width": width, "height": height, "instances": objects})
+        keep_colours(self.pipeline, map(str, images.values()))
         return records
 
     def _instances(self, images: dict[str, Path]) -> dict[str, list[dict]]:

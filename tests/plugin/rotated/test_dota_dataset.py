@@ -52,6 +52,11 @@ def test_a_messy_folder_loads_and_all_that_is_left_out_is_logged(root, monkeypat
         assert words in "\n".join(log)
 
 
+def test_a_tiffs_fourth_band_does_not_darken_it(root):
+    Image.new("RGBA", (64, 48), (200, 100, 50, 30)).save(root / "images/empty.tif")
+    assert build(root, pipeline=PIPELINE)[2]["inputs"][:, 0, 0].tolist() == [50, 100, 200]
+
+
 def test_a_flat_label_leaves_the_loss_finite(root):
     from mmrotate.models.losses import GDLoss
 
