@@ -54,7 +54,7 @@ def add_classes(parser: ArgumentParser, default: str = "the first DOTA version t
 
 
 def classes_of(args: Namespace) -> tuple[str, ...] | None:
-    return class_list(args.classes) if args.classes else None
+    return class_list(",".join(args.classes)) if args.classes else None
 
 
 def add_output_options(parser: ArgumentParser, plot: str | None = None) -> None:

@@ -24,6 +24,7 @@ from mmgauss.scenes.labels import TILE_LABELS
 from mmgauss.scenes.merge import merge
 from mmgauss.scenes.objects import Objects
 from mmgauss.scenes.tiles import Tile, Tiling
+from mmgauss.stack.devices import avoid_devices_without_operators
 
 # The images come from memory, and have no labels.
 _SKIPPED = ("LoadImageFromFile", "LoadAnnotations", "ConvertBoxType", "FilterAnnotations")
@@ -69,6 +70,7 @@ class Predictor:
         with blaming(self.config.filename):
             classes = meta.get("dataset_meta", {}).get("classes") or meta.get("CLASSES")
             self.classes = class_list(classes or DATASETS.build(dict(self.dataset, lazy_init=True)).metainfo["classes"])
+        avoid_devices_without_operators()
         try:
             self.model = model.to(device or get_device()).eval()
         except (RuntimeError, AssertionError) as error:

@@ -32,8 +32,8 @@ def key(name: str) -> str:
 
 def class_list(classes: str | Iterable[str]) -> tuple[str, ...]:
     """The classes that a setting means: a DOTA version such as 'dota-v1.5', one name, 'a,b', or a list of names."""
-    entries = [classes] if isinstance(classes, str) else [str(name) for name in classes]
-    names = [name.strip() for entry in entries for name in entry.split(",") if name.strip()]
+    entries = classes.split(",") if isinstance(classes, str) else map(str, classes)
+    names = [name.strip() for name in entries if name.strip()]
     if len(names) == 1 and (version := re.fullmatch(r"(?:dota-?v?|v)(\d)(\.\d)?", key(names[0]))):
         if (name := f"dota-v{version[1]}{version[2] or '.0'}") not in DOTA:
             raise unknown("DOTA version", names[0], DOTA)

@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 
 from mmgauss.errors import InputError
-from mmgauss.scenes.classes import token
+from mmgauss.scenes.classes import class_list, token
 from mmgauss.scenes.coco import Coco, read_coco
 from mmgauss.scenes.images import image_files, image_size, strays
 from mmgauss.scenes.labels import format_labels, label_files, label_text
@@ -37,13 +37,15 @@ def yolo_images(labels: Path) -> Path:
 def yolo_classes(labels: Path) -> dict[int, str]:
     """The names by number, from the nearest ``classes.txt`` or data set YAML, in ``labels`` or two folders up."""
     for folder in [labels, *labels.absolute().parents][:3]:
-        if (listing := folder / "classes.txt").exists():
-            return dict(enumerate(line.strip() for line in label_text(listing).splitlines() if line.strip()))
+        if (listing := folder / "classes.txt").exists() and (text := label_text(listing)).strip():
+            return dict(enumerate(line.strip() for line in text.splitlines() if line.strip()))
         found = []
         for path in files_by_name(folder, {".yaml", ".yml"}).values():
             try:
                 settings = yaml.load(label_text(path), yaml.BaseLoader)  # All text: a class may be called 'no'.
                 names = settings.get("names", []) if isinstance(settings, dict) else []
+                if isinstance(names, str):
+                    names = class_list(names) if names else []
                 pairs = names.items() if isinstance(names, dict) else enumerate(names)
                 found.append({int(number): str(name) for number, name in pairs})
             except (yaml.YAMLError, ValueError) as error:
@@ -93,6 +95,9 @@ def coco_quads(path: Path, faults: list[str] | None = None) -> tuple[Coco, np.nd
     """A COCO file, a quadrilateral for each object, and the count of those that have only a horizontal box."""
     coco = read_coco(path, segmentations=True, faults=faults)
     quads = to_quads(np.hstack([coco.boxes[:, :2], coco.boxes[:, :2] + coco.boxes[:, 2:]]))
+    for row in np.flatnonzero((np.abs(coco.boxes) > MAX_COORDINATE).any(1) & np.isfinite(quads).all(1)):
+        report(f"{path}: annotations[{row}]: the bbox reaches beyond ±{MAX_COORDINATE:,.0f}", faults)
+        quads[row] = np.nan
     outlined = [row for row, shape in enumerate(coco.segmentations) if isinstance(shape, list) and any(shape)]
     for row in outlined:
         try:

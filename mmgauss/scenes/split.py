@@ -51,6 +51,8 @@ def find_scenes(roots: Sequence[Path], tiling: Tiling) -> tuple[list[Scene], lis
             raise InputError(f"{root} has no folder images: it should hold images/ and, but for a test set, labelTxt/")
         images, labelled = image_files(folder), subfolder(root, SCENE_LABELS, TILE_LABELS, "labels")
         files = label_files(labelled) if labelled else {}
+        if labelled and not files and any(not entry.name.startswith(".") for entry in labelled.iterdir()):
+            raise InputError(f"{labelled} holds no label files (*.txt): move them there, or run mmgauss convert")
         if files and files.keys().isdisjoint(images):
             raise InputError(f"no label file in {labelled} has the name of an image: {strays(images, files)[0]}")
         notes += [f"{root}: {note}" for note in (strays(images, files) if files else ["no labels, so a test set"])]

@@ -87,3 +87,24 @@ def test_ssdd_xml(cli, tmp_path, old, new, error):
     status, _, err = cli("convert", tmp_path, tmp_path / "out")
     assert error in err and status == (2 if error else 0)
     assert [path.read_text() for path in tmp_path.glob("out/*")] == ([] if error else [SHIP])
+
+
+@pytest.mark.parametrize("names", ["ship", "ship, boat", "[ship]"])
+def test_yolo_names_come_whole_from_the_yaml_if_classes_txt_is_empty(cli, tmp_path, names):
+    (tmp_path / "images").mkdir()
+    Image.new("RGB", (10, 10)).save(tmp_path / "images/a.png")
+    (labels := tmp_path / "labels").mkdir()
+    (labels / "a.txt").write_text("0 .1 .1 .4 .1 .4 .3 .1 .3")
+    (labels / "classes.txt").touch()
+    assert "pass --classes" in cli("convert", labels, tmp_path / "out")[2]
+    (tmp_path / "data.yaml").write_text(f"names: {names}")
+    assert cli("convert", labels, tmp_path / "out")[0] == 0
+    assert (tmp_path / "out/a.txt").read_text().split()[8] == "ship"
+
+
+def test_a_coco_box_that_no_label_file_could_hold_is_named(cli, tmp_path):
+    box = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 1e39, 5]}
+    content = {"images": [{"id": 1}], "categories": [{"id": 1, "name": "ship"}], "annotations": [box]}
+    (path := tmp_path / "a.json").write_text(json.dumps(content))
+    assert "annotations[0]: the bbox reaches beyond" in cli("convert", path, tmp_path / "out")[2]
+    assert "annotations[0]: the bbox reaches beyond" in cli("inspect", path)[1]

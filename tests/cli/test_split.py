@@ -106,6 +106,13 @@ def test_bad_input_stops_it_before_any_work(cli, scenes, tmp_path):
     assert not tiles.exists()
 
 
+def test_labels_in_another_format_do_not_make_a_test_set(cli, scenes, tmp_path):
+    for path in list(scenes.glob("labelTxt/*")):
+        path.rename(path.with_suffix(".xml"))
+    status, _, err = cli("split", scenes, tmp_path / "tiles")
+    assert status == 2 and "holds no label files" in err and not (tmp_path / "tiles").exists()
+
+
 def test_a_damaged_scene_does_not_stop_the_others(cli, scenes, tmp_path):
     path = scenes / "images/v1.2 a__b.png"
     path.write_bytes(path.read_bytes()[:500])

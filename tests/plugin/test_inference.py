@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from mmengine.device import utils
 from mmengine.registry import MODELS
 from mmengine.structures import InstanceData
 
@@ -95,3 +96,17 @@ def test_bad_input_loses_nothing(predict, tmp_path):
     status, _, err = predict()
     assert (status, read_detections(tmp_path / "out").images) == (2, ("a",)) and "b.png is damaged" in err
     assert "pass --overwrite" in predict()[2]
+
+
+def test_a_comma_does_not_part_a_checkpoints_class(predict, tmp_path):
+    paint(tmp_path / "images/a.png", 64, 64, [(8, 8, 24, 16)])
+    torch.save({"state_dict": {}, "meta": {"dataset_meta": {"classes": ["car, small", "bus"]}}}, tmp_path / "a.pth")
+    assert json.loads(predict("--json")[1])["shown"] == {"car, small": 1, "bus": 0}
+
+
+def test_a_gpu_without_mmcvs_operators_is_not_chosen(predict, tmp_path, monkeypatch):
+    paint(tmp_path / "images/a.png", 64, 64, [])
+    devices = []
+    monkeypatch.setattr(utils, "DEVICE", "mps")
+    monkeypatch.setattr(WhiteBlobs, "to", lambda model, device: devices.append(device) or model)
+    assert (predict()[0], devices) == (0, ["cpu"])
