@@ -1,10 +1,35 @@
 """A deformable convolution (Dai et al., 2017) at chosen locations."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag, pad
+from torch.nn.functional import conv2d, embedding_bag, pad
 
 from .numerics import upcast
+
+
+class _PixelGradient(torch.autograd.Function):
+    """Passes ``taps`` on, and sends their gradient back to the ``pixels`` they were read from.
+
+    ``embedding_bag`` would do that by sorting all four corners of every tap. They share one order, so one sort does.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, taps: Tensor, pixels: Tensor, corner: Tensor, shares: Tensor, steps: list[int]) -> Tensor:
+        ctx.save_for_backward(corner, shares)
+        ctx.count, ctx.steps = len(pixels), steps
+        return taps.view_as(taps)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (corner, shares), gradient = ctx.saved_tensors, gradient.contiguous()
+        order, sizes = corner.argsort(), corner.bincount(minlength=ctx.count)
+        starts, total = sizes.cumsum(0) - sizes, gradient.new_zeros(ctx.count, gradient.shape[1])
+        for step, share in zip(ctx.steps, shares.index_select(0, order).T.contiguous(), strict=True):
+            sums = embedding_bag(order, gradient, starts, per_sample_weights=share, mode="sum")
+            total[step:] += sums[: ctx.count - step]
+        return gradient, total, None, None, None
 
 
 def deformable_at(features: Tensor, weight: Tensor, images: Tensor, points: Tensor) -> Tensor:
@@ -19,9 +44,15 @@ def deformable_at(features: Tensor, weight: Tensor, images: Tensor, points: Tens
     y, x = y.clamp(-1, height), x.clamp(-1, width)
     top, left = y.detach().floor(), x.detach().floor()
     down, right, row = y - top, x - left, width + 3
-    corner = (images[:, None] * (height + 3) + top.long() + 1) * row + left.long() + 1
-    both = down * right
+    corner = ((images[:, None] * (height + 3) + top.long() + 1) * row + left.long() + 1).flatten()
+    both, steps = down * right, [0, 1, row, row + 1]
     shares = torch.stack([1 - down - right + both, right - both, down - both, both], -1).view(-1, 4)
-    corners = corner.reshape(-1, 1) + corner.new_tensor([0, 1, row, row + 1])
-    taps = embedding_bag(corners, pixels, per_sample_weights=shares, mode="sum")
-    return taps.view(len(points), weight[0].numel()) @ weight.permute(2, 3, 1, 0).flatten(0, 2)
+    corners = corner[:, None] + corner.new_tensor(steps)
+    taps = embedding_bag(corners, pixels.detach(), per_sample_weights=shares, mode="sum")
+    kernel = weight.permute(0, 2, 3, 1).flatten(1)
+    taps = _PixelGradient.apply(taps, pixels, corner, shares.detach(), steps).view(len(points), kernel.shape[1])
+    if len(taps) < 1024 or not taps.is_cpu:
+        return taps @ kernel.T
+    # A CPU computes a long product faster as a 1 x 1 convolution.
+    column = taps.view(1, len(taps), 1, -1).permute(0, 3, 1, 2)
+    return conv2d(column, kernel[..., None, None]).permute(0, 2, 3, 1).flatten(0, 2)

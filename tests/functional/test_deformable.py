@@ -1,3 +1,4 @@
+import pytest
 import torch
 from torch.nn.functional import conv2d, grid_sample
 
@@ -13,10 +14,11 @@ def test_taps_on_the_grid_are_a_plain_convolution():
     assert torch.allclose(ours, conv2d(features, weight, padding=1)[0].flatten(1).T, atol=1e-5)
 
 
-def test_values_and_gradients_agree_with_grid_sample_inside_and_outside():
+@pytest.mark.parametrize("count", [40, 1100])
+def test_values_and_gradients_agree_with_grid_sample_inside_and_outside(count):
     torch.manual_seed(0)
-    inputs = [torch.randn(shape).double().requires_grad_() for shape in ((2, 3, 4, 5), (2, 3, 3, 3), (40, 9, 2))]
-    features, weight, points, images = inputs[0], inputs[1], inputs[2] * 4 + 2, torch.arange(40) % 2
+    inputs = [torch.randn(shape).double().requires_grad_() for shape in ((2, 3, 4, 5), (2, 3, 3, 3), (count, 9, 2))]
+    features, weight, points, images = inputs[0], inputs[1], inputs[2] * 4 + 2, torch.arange(count) % 2
     grid = (2 * points.flip(-1) + 1) / torch.tensor([5, 4]) - 1
     taps = grid_sample(features[images], grid[:, None], align_corners=False)
     results = deformable_at(features, weight, images, points), taps.flatten(1) @ weight.flatten(1).T

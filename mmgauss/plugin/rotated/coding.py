@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import torch
 from mmdet.models.task_modules import BaseBBoxCoder
@@ -13,7 +14,7 @@ from mmgauss.errors import InputError, unknown
 from mmgauss.functional import Gaussian
 from mmgauss.functional.numerics import upcast
 
-Boxes = Tensor | BaseBoxes
+Boxes: TypeAlias = Tensor | BaseBoxes
 VERSIONS = ("oc", "le90", "le135")
 # Outputs are cut at these, far beyond any real object, so that all that follows stays finite in float32.
 MAX_LINEAR, MAX_LOG = 1e5, 12.0

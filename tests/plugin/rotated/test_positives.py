@@ -23,6 +23,7 @@ TEST = dict(nms_pre=20, score_thr=0, nms=dict(type="nms_rotated", iou_threshold=
 COMMON = dict(num_classes=2, in_channels=4, feat_channels=4, stacked_convs=1, norm_cfg=None, test_cfg=TEST)
 FOCAL = dict(type="mmdet.FocalLoss", use_sigmoid=True)
 FCOS = dict(strides=STRIDES, regress_ranges=((-1, 32), (32, 1e8)), center_sampling=True)
+SMOOTH = dict(loss_bbox=dict(type="mmdet.SmoothL1Loss", beta=1 / 9))
 OVERLAP = dict(type="RBboxOverlaps2D")
 RETINA = dict(
     anchor_generator=dict(type="FakeRotatedAnchorGenerator", scales=[3], ratios=[0.5, 1, 2], strides=STRIDES),
@@ -45,6 +46,7 @@ HEADS = {
     "gaucho-retina": dict(type="mmgauss.GauChoRetinaHead", **RETINA),
     "gaucho-fcos": dict(type="mmgauss.GauChoFCOSHead", **FCOS),
     "lgbb": dict(type="mmgauss.LGBBRetinaHead", **RETINA),
+    "lgbb-stock": dict(type="mmdet.RetinaHead", bbox_coder=dict(type="mmgauss.LGBBCoder"), **RETINA, **SMOOTH),
     "tensor": dict(type="mmgauss.StructureTensorFCOSHead", norm_on_bbox=True, **FCOS),
     "tensor-kld": dict(
         type="mmgauss.StructureTensorFCOSHead", use_hbbox_loss=False, loss_bbox=dict(type="mmgauss.KLDLoss"), **FCOS

@@ -14,9 +14,11 @@ from mmdet.models.task_modules import AssignResult, BaseAssigner
 from mmengine.structures import InstanceData
 from torch import Tensor
 
-from mmgauss.errors import InputError, unknown
+from mmgauss.errors import InputError
 from mmgauss.functional import Gaussian, bhattacharyya, bounds, kld, wasserstein_squared
 from mmgauss.functional.mixture import low_component
+from mmgauss.plugin.losses.base import choice
+from mmgauss.plugin.losses.gaussian import positive
 from mmgauss.registry import TASK_UTILS
 
 from ..coding import precise, rotated, turn
@@ -45,10 +47,18 @@ def _award(count: int, candidates: Tensor, scores: Tensor) -> Tensor:
     return index.new_full((count,), objects + 1).scatter_reduce_(0, index, winners.flatten(), "amin") % (objects + 1)
 
 
-def _positive(**settings: float) -> None:
-    for name, value in settings.items():
-        if not value > 0:
-            raise InputError(f"{name} must be positive, not {value}")
+def _nearest_on_grid(grid: Tensor, centres: Tensor, units: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Squared distances and indices of the ``count`` nearest locations, which lie in as many rows and columns."""
+    (xs, column), (ys, row) = (grid[:, axis].unique(return_inverse=True) for axis in (0, 1))
+    if len(xs) * len(ys) != len(grid):
+        raise InputError("GRepPointAssigner needs the locations of each level to form a grid")
+    index = row.new_zeros(len(ys), len(xs)).index_put_((row, column), torch.arange(len(grid), device=grid.device))
+    (dx, column), (dy, row) = (
+        ((lines - centres[:, axis, None]) / units[:, axis, None]).square().topk(min(count, len(lines)), largest=False)
+        for axis, lines in enumerate((xs, ys))
+    )
+    distances, best = (dy[:, :, None] + dx[:, None]).flatten(1).topk(min(count, len(grid)), largest=False)
+    return distances, index[row[:, :, None], column[:, None]].flatten(1).gather(1, best)
 
 
 class _Assigner(BaseAssigner):
@@ -81,28 +91,25 @@ class GRepPointAssigner(_Assigner):
     """
 
     def __init__(self, scale: float = 4.0, pos_num: int = 1) -> None:
-        _positive(scale=scale, pos_num=pos_num)
-        self.scale, self.pos_num = scale, pos_num
+        self.scale, self.pos_num = positive("scale", scale), int(positive("pos_num", pos_num))
 
     def match(self, pred: InstanceData, boxes: Tensor, labels: Tensor, **kwargs: Any) -> Tensor:
-        (x, y), levels = precise(pred.priors).T[:2].contiguous(), pred.strides.log2().floor()
-        cx, cy, wide, tall, _ = rotated(bounds(boxes)).split(1, 1)
-        level = ((wide * tall).sqrt() / self.scale).log2().floor().clamp(levels.min(), levels.max())
-        nearest = []
-        for part in _chunks(len(boxes), len(x)):
-            distances = ((x - cx[part]) / wide[part]).square_() + ((y - cy[part]) / tall[part]).square_()
-            distances.masked_fill_(levels != level[part], math.inf)
-            nearest.append(distances.topk(min(self.pos_num, len(x)), largest=False))
-        distances, candidates = map(torch.cat, zip(*nearest, strict=True))
-        return _award(len(x), candidates, -distances)
+        locations, levels = precise(pred.priors), pred.strides.log2().floor()
+        centres, sides, _ = rotated(bounds(boxes)).split(2, 1)
+        wanted = (sides.prod(1).sqrt() / self.scale).log2().floor().clamp(levels.min(), levels.max())
+        bids = boxes.new_full((len(boxes), self.pos_num), -math.inf)
+        candidates = torch.zeros_like(bids, dtype=torch.long)
+        for level in wanted.unique().tolist():
+            here, objects = (levels == level).nonzero()[:, 0], (wanted == level).nonzero()[:, 0]
+            if len(here):
+                distances, nearest = _nearest_on_grid(locations[here], centres[objects], sides[objects], self.pos_num)
+                bids[objects, : nearest.shape[1]], candidates[objects, : nearest.shape[1]] = -distances, here[nearest]
+        return _award(len(pred), candidates, bids)
 
 
 class _GaussianAssigner(_Assigner):
     def __init__(self, measure: str = "kld", scale: float = 1 / 36) -> None:
-        if measure not in MEASURES:
-            raise unknown("measure", measure, MEASURES)
-        _positive(scale=scale)
-        self.measure, self.scale = measure, scale
+        self.measure, self.scale = choice("measure", measure, MEASURES), positive("scale", scale)
 
 
 @TASK_UTILS.register_module()
@@ -153,8 +160,7 @@ class GRepATSSAssigner(_GaussianAssigner):
 
     def __init__(self, topk: int = 9, aspect_weighted: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        _positive(topk=topk)
-        self.topk, self.aspect_weighted = topk, aspect_weighted
+        self.topk, self.aspect_weighted = int(positive("topk", topk)), aspect_weighted
 
     def candidates(self, pred: InstanceData, boxes: Tensor) -> list[Tensor]:
         """Per level, the (objects, topk) indices of the nearest priors."""
@@ -191,8 +197,7 @@ class GRepPATSSAssigner(GRepATSSAssigner):
 
     def __init__(self, keep: int = 6, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        _positive(keep=keep)
-        self.keep = keep
+        self.keep = int(positive("keep", keep))
 
     def match(self, pred: InstanceData, boxes: Tensor, labels: Tensor, **kwargs: Any) -> Tensor:
         levels = self.candidates(pred, boxes)

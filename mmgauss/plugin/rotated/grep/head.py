@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from mmcv.ops import DeformConv2d
 from mmdet.models import RepPointsHead
 from mmdet.models.dense_heads.base_dense_head import BaseDenseHead
 from mmdet.structures.bbox import get_box_tensor
@@ -77,21 +78,24 @@ class GRepHead(RepPointsHead):
         """The points, with only a share of the gradient that the deformable convolutions send back."""
         return torch.lerp(points.detach(), points, self.gradient_mul)
 
-    def _deform_by_mmcv(self, conv: nn.Module, features: Tensor, taps: Tensor) -> Tensor:
+    def _deform_by_mmcv(self, conv: DeformConv2d, features: Tensor, taps: Tensor) -> Tensor:
         # The operator cannot read channels-last tensors.
         inputs = features.contiguous(), (taps - self.dcn_base_offset.to(taps)).contiguous()
         return torch.func.functional_call(conv, {"weight": conv.weight.contiguous()}, inputs)
 
-    def _deform(self, conv: nn.Module, features: Tensor, taps: Tensor) -> Tensor:
+    def _deform(self, conv: DeformConv2d, features: Tensor, taps: Tensor) -> Tensor:
         if not features.is_cpu:
             return self._deform_by_mmcv(conv, features, taps)
-        # mmcv's CPU operator would take most of a step. One image at a time keeps the taps in the cache.
+        # mmcv's CPU operator would take most of a step. A few images at a time keep the taps in the cache.
         height, width = features.shape[2:]
         grid = torch.cartesian_prod(torch.arange(height), torch.arange(width))
         points = taps.flatten(2).transpose(1, 2).unflatten(2, (-1, 2)) + grid[:, None]
-        first = torch.zeros(len(grid), dtype=torch.long)
-        images = [deformable_at(x, conv.weight, first, at) for x, at in zip(features.split(1), points, strict=True)]
-        return torch.stack(images).unflatten(1, (height, width)).permute(0, 3, 1, 2)
+        step = max(6000 // len(grid), 1)
+        parts = [
+            deformable_at(x, conv.weight, torch.arange(len(x) * len(grid)) // len(grid), at.flatten(0, 1))
+            for x, at in zip(features.split(step), points.split(step), strict=True)
+        ]
+        return torch.cat(parts).unflatten(0, (-1, height, width)).permute(0, 3, 1, 2)
 
     def _refined(self, features: list[Tensor], points: Tensor, images: Tensor, priors: Tensor) -> Tensor:
         """The second stage's point sets, from the first stage's ``points`` at some ``priors`` of some ``images``."""
@@ -148,7 +152,8 @@ class GRepHead(RepPointsHead):
         refined = self._refined(features, points[images, at], images, priors[at])
         loss_refine = self._stage_loss(self.loss_bbox_refine, refined, priors[at], boxes[second[images, at] - 1])
         classes = torch.cat([labels.new_full((1,), self.num_classes), labels])[second.relu().flatten()]
-        weights = (second >= 0).flatten().float()
+        boost = self.train_cfg["refine"].get("pos_weight", -1)
+        weights = (second >= 0).float().masked_fill(second > 0, boost if boost > 0 else 1).flatten()
         loss_cls = self.loss_cls(scores.flatten(0, 1), classes, weights, avg_factor=max(len(at), 1))
         return {"loss_cls": loss_cls, "loss_pts_init": loss_init, "loss_pts_refine": loss_refine}
 
