@@ -100,10 +100,16 @@ def _locate(signal: Tensor, bins: int, limits: Range | None, soft: bool) -> tupl
     if limits is None:
         plain = signal.detach()
         ends = signal.gather(-1, torch.stack([plain.min(-1).indices, plain.max(-1).indices], -1))
-        low, width = ends[..., :1], ends.diff()
-        position = (signal - low) * (steps / width.masked_fill(width == 0, torch.inf))
+        above, width = signal - ends[..., :1], ends.diff()
+        flat = width < 1e8 * torch.finfo(width.dtype).tiny  # too narrow to divide by
+        width = width.masked_fill(flat, 1)
+        # This is steps / width, whose own gradient squares the width and overflows on the tail of a softmax.
+        gain: Tensor | float = (steps / width.detach()).masked_fill(flat, 0) * (width.detach() / width)
     else:
-        position = (signal.clamp(*limits) - limits[0]) * (steps / (limits[1] - limits[0]))
+        above, gain = signal.clamp(*limits) - limits[0], steps / (limits[1] - limits[0])
+        width = signal.new_full((), limits[1] - limits[0])
+    # A rounded gain would drop a whole number on the edge of a hard bin into the bin below.
+    position = above * gain if soft else above * steps / width
     index = position.detach().floor().clamp_(max=steps - 1)
     # Rounding may carry the maximum a hair past the last centre, which would give its neighbour a negative share.
     fraction = position - index

@@ -41,7 +41,7 @@ def nid(x: Tensor, y: Tensor | None = None, *, form: str = "joint", **options: A
     """The normalised information distance, a metric: 0 if each signal determines the other, 1 if they are independent.
 
     ``form='joint'`` is VI / H(X, Y) (Li et al., 2001). ``form='max'`` is max(H(X | Y), H(Y | X)) / max(H(X), H(Y))
-    (Li et al., 2004), which has a kink where H(X) = H(Y). Two constant signals are at distance 0.
+    (Li et al., 2004), which has a kink where H(X) = H(Y). Two signals that each fill one bin are at distance 0.
 
     >>> labels = torch.tensor([0, 0, 1, 1, 2, 2])
     >>> nid(labels, torch.stack([2 - labels, torch.arange(6) % 2]), bins=3, soft=False).round(decimals=4)

@@ -140,3 +140,21 @@ def test_bad_options_are_errors(options):
 def test_bad_signals_are_errors(arguments):
     with pytest.raises(InputError):
         nid(*arguments)
+
+
+@pytest.mark.parametrize(("top", "bins"), [(50, 5), (100, 10), (100, 20), (98, 2), (255, 51)])
+def test_whole_numbers_on_the_edges_of_hard_bins(top, bins):
+    x = torch.arange(top + 1)
+    for limits in (None, (0, top)):
+        counts = joint_histogram(x, x, bins, limits=limits, soft=False).sum(0) * len(x)
+        assert counts.round().tolist() == np.histogram(x.numpy(), bins)[0].tolist()
+
+
+def test_the_unit_of_a_signal_changes_neither_the_distance_nor_its_gradient():
+    x, y = noise(2, 99).float()
+    units = torch.tensor([[1.0], [2.0**-80], [2.0**-140]])
+    copies = x.repeat(3, 1).requires_grad_()
+    distances = nid(copies * units, x + y, bins=4)
+    distances.sum().backward()
+    torch.testing.assert_close((distances[1], copies.grad[1]), (distances[0], copies.grad[0]))
+    assert distances[2].item() == pytest.approx(1) and not copies.grad[2].any()  # subnormals count as a constant
