@@ -44,6 +44,8 @@ def read_calibration(path: str | Path) -> Calibration:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError("it is larger than 1 MiB, so it is no calibration file")
         text = path.read_text(encoding="utf-8-sig")
+        if path.suffix.lower() == ".json":  # JSON may be indented with tabs, which YAML forbids
+            text = text.expandtabs()
         return _from_yaml(text) if path.suffix.lower() in (".yaml", ".yml", ".json") else _from_kitti(text)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
@@ -67,7 +69,8 @@ def _from_kitti(text: str) -> Calibration:
         raise InputError(f"a KITTI calibration needs a line {missing[0]}; a YAML file's name must end in .yaml")
     rectify = rigid(np.column_stack([entries["R0_rect"], np.zeros(3)]), "R0_rect")
     cameras = {}
-    for key in sorted(key for key in entries if key.startswith("P")):
+    # Data sets that borrow KITTI's format fill the cameras they lack with zeros.
+    for key in sorted(key for key in entries if key.startswith("P") and entries[key].any()):
         name, matrix = f"image_{key[1]}", entries[key][:, :3]
         try:
             rectify[:3, 3] = np.linalg.solve(Camera(matrix).matrix, entries[key][:, 3])
@@ -75,7 +78,7 @@ def _from_kitti(text: str) -> Calibration:
             raise InputError(f"{key}: {error}") from None
         cameras[name] = Camera(matrix, rig_to_camera=rectify, name=name)
     if not cameras:
-        raise InputError("a KITTI calibration needs a line P0, P1, P2 or P3")
+        raise InputError("a KITTI calibration needs a line P0, P1, P2 or P3 that is not all zeros")
     return Calibration(cameras, rigid(entries["Tr_velo_to_cam"], "Tr_velo_to_cam"), kitti=True)
 
 

@@ -40,7 +40,7 @@ def read_cloud(path: str | Path, field: str | None = None) -> tuple[np.ndarray, 
         return np.stack([fields.pop(axis) for axis in "xyz"], 1), _values(_with_colour(fields), field)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (ValueError, TypeError, LookupError, OverflowError, struct.error) as error:
+    except (ValueError, TypeError, LookupError, ArithmeticError, struct.error) as error:
         raise InputError(f"{path} is not a valid {path.suffix[1:].upper()} file: {error}") from None
 
 

@@ -89,7 +89,7 @@ class Scene:
         def look(index: int) -> tuple[Samples | None, dict[str, int]]:
             view = self._views[index]
             sight = Sight(view, pose)
-            if sight.counts["visible"] < FEWEST_POINTS:
+            if view.sees(sight.points).sum() < FEWEST_POINTS:  # fewer than "visible" if the cloud was thinned
                 return None, sight.counts
             back = torch.from_numpy(self.start @ np.linalg.inv(view.camera.rig_to_camera @ pose)).float()
             points = back[:3, :3] @ sight.points + back[:3, 3:]

@@ -13,6 +13,8 @@ from mmgauss.alignment.view import View
 from mmgauss.errors import InputError
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+# What `mmgauss align` draws beside its result, which may lie among the data.
+FIGURE_SUFFIXES = (".before.png", ".after.png", ".cost.png")
 CLOUD_FOLDERS = ("velodyne", "clouds", "lidar", "points", "")
 
 
@@ -96,7 +98,7 @@ def _first_filled(root: Path, folders: Sequence[str], suffixes: Sequence[str]) -
     for folder in (present[name.lower()] for name in folders if name.lower() in present):
         for path in sorted(folder.iterdir()):
             suffix = next((suffix for suffix in suffixes if path.name.lower().endswith(suffix)), None)
-            wanted = suffix and not path.name.startswith(".")
+            wanted = suffix and not path.name.startswith(".") and not path.name.endswith(FIGURE_SUFFIXES)
             if wanted and (twin := files.setdefault(path.name[: -len(suffix or "")].lower(), path)) != path:
                 raise InputError(f"{twin} and {path.name} are the same frame: keep one of them")
         if files:

@@ -86,7 +86,7 @@ def align(views: Sequence[View], start: ArrayLike, tick: Callable[[], object] = 
     """
     if not views:
         raise InputError("there is no view to align")
-    with workers(tick) as each:
+    with torch.inference_mode(False), workers(tick) as each:
         return _solve(Scene(views, rigid(start, "the starting pose"), each))
 
 

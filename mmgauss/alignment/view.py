@@ -51,7 +51,8 @@ class View:
         if zoom > 0.9:
             return self
         size = round(width * zoom), round(height * zoom)
-        image = cv2.resize(self.image.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+        channels = self.image.transpose(2, 0, 1).astype(np.float32, order="C")  # OpenCV averages four at most
+        image = np.dstack([cv2.resize(channel, size, interpolation=cv2.INTER_AREA) for channel in channels])
         return View(self.camera.resized(size[0] / width, size[1] / height), image, self.points, self.values, self.name)
 
     def sees(self, points: Tensor, margin: float = 0) -> Tensor:

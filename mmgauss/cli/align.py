@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     # These load PyTorch, which --help does not need.
     from mmgauss.alignment import align, find_frames, read_calibration, read_frame
     from mmgauss.alignment.figures import draw_costs, draw_overlays
-    from mmgauss.alignment.folder import evenly
+    from mmgauss.alignment.folder import FIGURE_SUFFIXES, evenly
 
     if args.frames < 1:
         raise InputError(f"--frames must be 1 or more, got {args.frames}")
@@ -57,12 +57,12 @@ def run(args: argparse.Namespace) -> int:
     source = args.calib or args.data / "calib.txt"
     if args.out.is_dir() or args.out.resolve() == source.resolve():
         raise InputError(f"--out must name a file other than the calibration, such as pose.json, got {args.out}")
-    before, after, cost = (args.out.with_suffix(f".{name}.png") for name in ("before", "after", "cost"))
+    before, after, cost = map(args.out.with_suffix, FIGURE_SUFFIXES)
     if not args.overwrite:
         refuse_existing(args.out, before, after, cost)
     calibration = read_calibration(source)
     frames, strays = find_frames(args.data, calibration)
-    if strays := [path for path in strays if path.resolve() not in map(Path.resolve, (before, after, cost))]:
+    if strays:
         print(f"left out {len(strays)} without a partner of the same name, such as {strays[0]}", file=sys.stderr)
     chosen = [frames[index] for index in evenly(len(frames), args.frames)]
     reading = tqdm(chosen, "reading", unit="frame", disable=None, leave=False)

@@ -1,3 +1,5 @@
+import json
+
 import cv2
 import numpy as np
 import pytest
@@ -25,6 +27,7 @@ def read(folder, name, text):
     "text",
     [
         KITTI,
+        f"P0: {'0 ' * 12}\n{KITTI}",
         "\ufeffMy rig\r\n\r\n" + KITTI.upper().replace("\n", " # note\r\n"),
         KITTI.replace(" ", ", ").replace(":,", " ="),
         KITTI.replace("R0_rect:", "R_rect").replace("Tr_velo_to_cam:", "Tr_velo_cam"),
@@ -44,6 +47,11 @@ def test_a_typed_pose_is_made_rigid(tmp_path):
     np.testing.assert_allclose(calibration.start[:3, :3] @ calibration.start[:3, :3].T, np.eye(3), atol=1e-12)
     np.testing.assert_allclose(calibration.start, TRUTH, atol=1e-3)
     assert calibration.cameras["camera"].distortion.tolist() == [-0.1, 0, 0, 0]
+
+
+def test_json_indented_with_tabs(tmp_path):
+    text = json.dumps({"camera_matrix": MATRIX.tolist(), "lidar_to_camera": TRUTH.tolist()}, indent="\t")
+    np.testing.assert_array_equal(read(tmp_path, "rig.json", text).start, TRUTH)
 
 
 def test_a_file_that_opencv_wrote(tmp_path):

@@ -51,6 +51,7 @@ FAULTS = {
     "bare.ply": (ply("ascii", b"1 2 3\n", "float x,float y,float z", 1), "neither intensity nor colour"),
     "other.pcd": (pcd("ascii", TEXT, "x y z ambient"), "ambient with --field"),
     "empty.ply": (b"", "header does not end"),
+    "fieldless.ply": (b"ply\nformat binary_little_endian 1.0\nelement vertex 0\nend_header\n", "not a valid PLY"),
     "type.ply": (ply("ascii", TEXT, "real x"), "not a valid PLY"),
 }
 

@@ -21,7 +21,14 @@ def test_kitti_uses_the_cameras_that_are_there(tmp_path):
     assert find(tmp_path, files, "image_0 image_2 image_3") == expected
 
 
-@pytest.mark.parametrize("files", ["Clouds/a.PLY Images/A.JPG Images/Thumbs.db", "a.PLY photo.png"])
+@pytest.mark.parametrize(
+    "files",
+    [
+        "Clouds/a.PLY Images/A.JPG Images/Thumbs.db",
+        "a.PLY photo.png",
+        "a.PLY photo.png pose.json pose.before.png pose.after.png pose.cost.png",
+    ],
+)
 def test_other_layouts(tmp_path, files):
     assert find(tmp_path, files) == ([("a.PLY", "camera")], [])
 
