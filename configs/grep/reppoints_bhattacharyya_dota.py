@@ -1,4 +1,4 @@
-# G-Rep with the Bhattacharyya distance and PATSS.
+# G-Rep with the Bhattacharyya distance and fixed thresholds.
 _base_ = "reppoints_dota.py"
 
 loss = dict(_delete_=True, type="mmgauss.BhattacharyyaLoss", tau=1, centre_weight=2, scale=1 / 36)
@@ -6,6 +6,6 @@ model = dict(
     bbox_head=dict(loss_bbox_init=dict(loss, loss_weight=0.375), loss_bbox_refine=dict(loss)),
     train_cfg=dict(
         init=dict(assigner=dict(pos_num=1)),
-        refine=dict(assigner=dict(type="mmgauss.GRepPATSSAssigner", measure="bhattacharyya")),
+        refine=dict(assigner=dict(type="mmgauss.GRepMaxAssigner", measure="bhattacharyya")),
     ),
 )

@@ -9,27 +9,34 @@ from torch.nn.functional import conv2d, embedding_bag, pad
 from .numerics import upcast
 
 
-class _PixelGradient(torch.autograd.Function):
-    """Passes ``taps`` on, and sends their gradient back to the ``pixels`` they were read from.
+def _bags(pixels: Tensor, corners: Tensor, shares: Tensor, starts: Tensor | None = None) -> Tensor:
+    return embedding_bag(corners, pixels, starts, per_sample_weights=shares, mode="sum")
 
-    ``embedding_bag`` would do that by sorting all four corners of every tap. They share one order, so one sort does.
+
+class _Taps(torch.autograd.Function):
+    """Sums of the four ``pixels`` at ``corner + steps``, weighted by ``shares``.
+
+    ``embedding_bag``'s own backward pass sorts all four corners of every tap. They share one order, so one sort does.
     """
 
     @staticmethod
-    def forward(ctx: Any, taps: Tensor, pixels: Tensor, corner: Tensor, shares: Tensor, steps: list[int]) -> Tensor:
-        ctx.save_for_backward(corner, shares)
-        ctx.count, ctx.steps = len(pixels), steps
-        return taps.view_as(taps)
+    def forward(ctx: Any, pixels: Tensor, shares: Tensor, corner: Tensor, steps: list[int]) -> Tensor:
+        corners, ctx.steps = corner[:, None] + corner.new_tensor(steps), steps
+        ctx.save_for_backward(pixels, shares, corner, corners)
+        return _bags(pixels.detach(), corners, shares.detach())
 
     @staticmethod
+    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        (corner, shares), gradient = ctx.saved_tensors, gradient.contiguous()
-        order, sizes = corner.argsort(), corner.bincount(minlength=ctx.count)
-        starts, total = sizes.cumsum(0) - sizes, gradient.new_zeros(ctx.count, gradient.shape[1])
+        pixels, shares, corner, corners = (tensor.detach() for tensor in ctx.saved_tensors)
+        gradient, order, sizes = gradient.contiguous(), corner.argsort(), corner.bincount(minlength=len(pixels))
+        starts, of_pixels = sizes.cumsum(0) - sizes, torch.zeros_like(pixels)
         for step, share in zip(ctx.steps, shares.index_select(0, order).T.contiguous(), strict=True):
-            sums = embedding_bag(order, gradient, starts, per_sample_weights=share, mode="sum")
-            total[step:] += sums[: ctx.count - step]
-        return gradient, total, None, None, None
+            of_pixels[step:] += _bags(gradient, order, share, starts)[: len(pixels) - step]
+        # PyTorch 2.0 fails unless the pixels require a gradient too; as it is not asked for, it is not computed.
+        with torch.enable_grad():
+            taps = _bags(pixels.requires_grad_(), corners, shares.requires_grad_())
+        return of_pixels, *torch.autograd.grad(taps, shares, gradient), None, None
 
 
 def deformable_at(features: Tensor, weight: Tensor, images: Tensor, points: Tensor) -> Tensor:
@@ -47,10 +54,8 @@ def deformable_at(features: Tensor, weight: Tensor, images: Tensor, points: Tens
     corner = ((images[:, None] * (height + 3) + top.long() + 1) * row + left.long() + 1).flatten()
     both, steps = down * right, [0, 1, row, row + 1]
     shares = torch.stack([1 - down - right + both, right - both, down - both, both], -1).view(-1, 4)
-    corners = corner[:, None] + corner.new_tensor(steps)
-    taps = embedding_bag(corners, pixels.detach(), per_sample_weights=shares, mode="sum")
     kernel = weight.permute(0, 2, 3, 1).flatten(1)
-    taps = _PixelGradient.apply(taps, pixels, corner, shares.detach(), steps).view(len(points), kernel.shape[1])
+    taps = _Taps.apply(pixels, shares, corner, steps).view(len(points), kernel.shape[1])
     if len(taps) < 1024 or not taps.is_cpu:
         return taps @ kernel.T
     # A CPU computes a long product faster as a 1 x 1 convolution.

@@ -1,10 +1,12 @@
 """Stock dense heads that hand only their positive samples to a method which a representation fills in."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 
 import torch
-from mmdet.models import RetinaHead
+from mmcv.cnn import Scale
+from mmdet.models import AnchorFreeHead, RetinaHead
 from mmdet.utils import InstanceList, OptInstanceList, reduce_mean
 from mmrotate.models import RotatedFCOSHead
 from mmrotate.models.task_modules import DistanceAnglePointCoder
@@ -58,9 +60,23 @@ class PositiveRetinaHead(RetinaHead):
 
 
 class PositiveFCOSHead(RotatedFCOSHead):
-    """Rotated FCOS with ``box_losses`` on the positive points. Assignment, classes and centerness are the stock's."""
+    """Rotated FCOS with ``box_losses`` on the positive points. Assignment, classes and centerness are the stock's.
+
+    The box branch gives the centre's offset along the image's axes and the logarithms of two lengths. It learns them
+    in strides, and everything after it sees pixels, whatever ``norm_on_bbox`` says.
+    """
 
     distance_coder = DistanceAnglePointCoder(angle_version="le90")
+
+    def forward_single(self, x: Tensor, scale: Scale, stride: int) -> tuple[Tensor, ...]:
+        scores, deltas, cls_features, reg_features = AnchorFreeHead.forward_single(self, x)
+        centerness = self.conv_centerness(reg_features if self.centerness_on_reg else cls_features)
+        offset, lengths = precise(scale(deltas)).split(2, 1)
+        angle = precise(self.conv_angle(reg_features))
+        if self.is_scale_angle:
+            angle = self.scale_angle(angle)
+        # In pixels already, because the stock prediction pools the levels before it decodes.
+        return scores, torch.cat([offset * stride, lengths + math.log(stride)], 1), angle, centerness
 
     @abstractmethod
     def box_losses(

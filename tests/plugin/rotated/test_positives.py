@@ -98,8 +98,8 @@ def test_every_parameter_gets_a_finite_gradient(name, images, autocast):
 def test_a_head_learns_to_predict_its_labels(name):
     head = build(HEADS[name], feat_channels=32, norm_cfg=dict(type="GN", num_groups=4))
     optimiser = torch.optim.Adam(head.parameters(), 0.01)
-    for step in range(80):
-        optimiser.param_groups[0]["lr"] = 0.01 * (1 - step / 80)
+    for step in range(100):
+        optimiser.param_groups[0]["lr"] = 0.012 * min(step / 30, 1 - step / 100)
         optimiser.zero_grad()
         sum(losses(head, BOXES[:1]).values()).backward()
         optimiser.step()
@@ -129,40 +129,50 @@ def test_the_factor_gives_the_loss_of_the_decoded_boxes(loss, monkeypatch):
 
 
 @pytest.mark.parametrize("normalised", [False, True])
-def test_fcos_keeps_the_stock_losses_where_the_targets_are_the_same(normalised):
+def test_fcos_keeps_the_stock_losses_where_the_predictions_are_the_same(normalised):
     settings = dict(norm_on_bbox=normalised, use_hbbox_loss=True, loss_bbox=dict(type="mmdet.GIoULoss"))
     settings |= dict(angle_coder=dict(type="mmgauss.StructureTensorCoder"), loss_angle=dict(type="mmdet.L1Loss"))
-    ours, stock = (
-        losses(build(FCOS, type=kind, **settings), BOXES[::2], BOXES[:1])
-        for kind in ("mmgauss.StructureTensorFCOSHead", "RotatedFCOSHead")
-    )
+    heads = [build(FCOS, type=kind, **settings) for kind in ("mmgauss.StructureTensorFCOSHead", "RotatedFCOSHead")]
+    for head in heads:  # Each then predicts a square of two strides about its point.
+        head.conv_reg.weight.data.zero_()
+        head.conv_reg.bias.data[:] = torch.tensor([0, 0, 1, 1]) * math.log(2) if head is heads[0] else 1
+    for scale, stride in zip(heads[1].scales, STRIDES, strict=True):
+        scale.scale.data.fill_(1 if normalised else math.log(stride))
+    ours, stock = (losses(head, BOXES[::2], BOXES[:1]) for head in heads)
     assert ours.pop("loss_angle") > 2 * stock.pop("loss_angle")  # Sides of several strides against unit sides.
-    torch.testing.assert_close(ours, stock, atol=1e-3, rtol=1e-3)
+    torch.testing.assert_close(ours, stock)
 
 
 @pytest.mark.parametrize("version", ["oc", "le90", "le135"])
 @pytest.mark.parametrize(
     ("box", "long", "short", "angle"),
-    [([21.0, 23, 16, 16, 1.0], 16, 16, 1 - math.pi / 2), ([21.0, 23, 8, 24, 1.0], 24, 8, 1 - math.pi / 2)],
+    [
+        ([21.0, 23, 16, 16, 1.0], 16, 16, 1 - math.pi / 2),
+        ([21.0, 23, 8, 24, 1.0], 24, 8, 1 - math.pi / 2),
+        # The tensor falls on one side of a convention's boundary, and the label on the other.
+        *(
+            ([21.0, 23, 60, 12, edge - e], 60, 12, edge + e)
+            for edge in (math.pi / 2, -math.pi / 4)
+            for e in (-1e-5, 1e-5)
+        ),
+    ],
 )
 def test_exact_tensor_outputs_cost_nothing_and_decode_to_the_label(version, box, long, short, angle):
-    head = build(HEADS["tensor"], angle_coder=dict(type="mmgauss.StructureTensorCoder", angle_version=version))
-    cos, sin = math.cos(angle), math.sin(angle)
-    along, across = -1 * cos - 3 * sin, 1 * sin - 3 * cos  # Of the point (20, 20), from the centre.
-    distances = torch.tensor([long / 2 + along, short / 2 + across, long / 2 - along, short / 2 - across])
-    a, b = long / 8, short / 32
+    head = build(HEADS["tensor"], angle_version=version)
+    cos, sin, a, b = math.cos(angle), math.sin(angle), long / 8, short / 32
+    shape = torch.tensor([1, 3, math.log(long), math.log(short)])  # From the point (20, 20).
     tensor = torch.tensor([a * cos**2 + b * sin**2, a * sin**2 + b * cos**2, (a - b) * sin * cos])
-    label = RotatedBoxes([box]).regularize_boxes(head.angle_version)
-    outputs, one = torch.cat([distances / 8, tensor])[None], torch.ones(1)
+    label = RotatedBoxes([box]).regularize_boxes(version)
+    outputs, one = torch.cat([shape, tensor])[None], torch.ones(1)
     costs = head.box_losses(torch.tensor([[20.0, 20, 8]]), outputs, label, one[0], weight=one, avg_factor=one[0])
-    assert max(costs.values()) < 1e-5
+    assert max(costs.values()) < 1e-4
 
-    maps = [[x.view(1, -1, 1, 1).expand(1, -1, 3, 3)] for x in (torch.zeros(2), distances, tensor, one)]
+    maps = [[x.view(1, -1, 1, 1).expand(1, -1, 3, 3)] for x in (torch.zeros(2), shape, tensor, one)]
     head.prior_generator.strides = head.prior_generator.strides[:1]
     (found,) = head.predict_by_feat(*maps, batch_img_metas=[dict(img_shape=(64, 64))], with_nms=False)
-    expected = RotatedBoxes([[21.0, 23, long + 1e-4, short, angle]]).regularize_boxes(version)
-    assert iou(found.bboxes.tensor, expected).max() > 0.999
-    assert long == short or torch.allclose(found.bboxes.tensor[0, 2:], expected[0, 2:], atol=1e-3)
+    boxes = found.bboxes.tensor
+    assert iou(boxes, label).max() > 0.999
+    assert long == short or torch.allclose(found.bboxes.regularize_boxes(version), boxes, atol=1e-4)
 
 
 @pytest.mark.parametrize("agnostic", [False, True])
@@ -239,6 +249,11 @@ def test_grep_takes_quadrilateral_labels():
         ("gaucho-fcos", dict(bbox_coder=dict(type="mmgauss.GauChoCoder", target_stds=[2] * 5)), "target_stds"),
         ("lgbb", dict(loss_bbox=dict(type="mmdet.L1Loss")), "loss_bbox=.*mmgauss.LGBBLoss"),
         ("tensor", dict(angle_coder=dict(type="PseudoAngleCoder")), "angle_coder=.*mmgauss.StructureTensorCoder"),
+        (
+            "tensor",
+            dict(angle_version="oc", angle_coder=dict(type="mmgauss.StructureTensorCoder", angle_version="le90")),
+            "'oc' in the head",
+        ),
         ("grep-max", dict(use_grid_points=True), "use_grid_points"),
     ],
 )

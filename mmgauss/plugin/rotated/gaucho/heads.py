@@ -1,18 +1,17 @@
 """Heads that hand GauCho's factor straight to the loss. Their detections carry ``ellipses`` beside ``bboxes``."""
 
-import math
 from typing import Any
 
 import torch
 from mmcv.cnn import Scale
-from mmdet.models import AnchorFreeHead, Shared2FCBBoxHead
+from mmdet.models import Shared2FCBBoxHead
 from mmengine.structures import InstanceData
 from torch import Tensor
 
 from mmgauss.errors import InputError
 from mmgauss.registry import MODELS
 
-from ..coding import gaussian_loss, precise
+from ..coding import gaussian_loss
 from ..positives import PositiveFCOSHead, PositiveRetinaHead, require
 from .coder import GauChoCoder
 
@@ -50,10 +49,7 @@ class GauChoRetinaHead(_GauCho, PositiveRetinaHead):
 
 @MODELS.register_module()
 class GauChoFCOSHead(_GauCho, PositiveFCOSHead):
-    """``RotatedFCOSHead`` for GauCho: the box branch gives ``(dx, dy, dα, dβ)`` and the angle branch ``dγ``.
-
-    Outputs are in units of the stride, and the loss sees pixels, whatever ``norm_on_bbox`` says.
-    """
+    """``RotatedFCOSHead`` for GauCho: the box branch gives ``(dx, dy, dα, dβ)`` and the angle branch ``dγ``."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -64,14 +60,8 @@ class GauChoFCOSHead(_GauCho, PositiveFCOSHead):
             raise InputError("GauChoFCOSHead learns the scale of its outputs: leave out target_means and target_stds")
 
     def forward_single(self, x: Tensor, scale: Scale, stride: int) -> tuple[Tensor, ...]:
-        scores, deltas, cls_features, reg_features = AnchorFreeHead.forward_single(self, x)
-        centerness = self.conv_centerness(reg_features if self.centerness_on_reg else cls_features)
-        offset, diagonal = precise(scale(deltas)).split(2, 1)
-        shear = precise(self.conv_angle(reg_features))
-        if self.is_scale_angle:
-            shear = self.scale_angle(shear)
-        # Rewritten for points of stride 1, because the stock prediction pools the levels before it decodes.
-        return scores, torch.cat([offset * stride, diagonal + math.log(stride)], 1), shear * stride, centerness
+        scores, deltas, shear, centerness = super().forward_single(x, scale, stride)
+        return scores, deltas, shear * stride, centerness
 
     def box_losses(
         self, points: Tensor, outputs: Tensor, boxes: Tensor, count: Tensor, **weighting: Tensor
