@@ -13,11 +13,11 @@ model = dict(
     ),
 )
 
-scenes = dict(classes="boat", data_root="work_dirs/demo/scenes")
-pipeline = [step for step in _base_.train_pipeline if step["type"] != "mmdet.Resize"]
-train_dataloader = dict(dataset=dict(scenes, pipeline=pipeline))
-test_pipeline = [_base_.test_pipeline[0], dict(type="mmdet.Resize", scale=(128, 128)), _base_.test_pipeline[2]]
-val_dataloader = test_dataloader = dict(dataset=dict(scenes, pipeline=test_pipeline))
+for loader in (_base_.train_dataloader, _base_.val_dataloader, _base_.test_dataloader):
+    loader.dataset.update(classes="boat", data_root="work_dirs/demo/scenes")
+    next(step for step in loader.dataset.pipeline if step.type == "mmdet.Resize").scale = (128, 128)
+del loader
+
 train_cfg = dict(max_epochs=10, val_interval=10)
 optim_wrapper = dict(optimizer=dict(lr=0.004))
 default_hooks = dict(checkpoint=dict(interval=10))

@@ -79,7 +79,7 @@ def similarity(measure: str | Measure, **options: Any) -> Measure:
     """
     measure = by_name(measure)
     if isinstance(measure, partial):
-        measure, options = measure.func, measure.keywords | options
+        options, measure = measure.keywords | options, measure.func
     found = _SIMILARITIES.get(measure, measure)
     if found is None:
         raise InputError(f"{measure.__name__} ignores the centres, so it cannot assign or suppress boxes: try probiou")

@@ -62,7 +62,7 @@ class Runner(runner.Runner):
                 draft.write_bytes(record.read_bytes())
 
     def set_checkpoints_aside(self) -> None:
-        """Move an earlier run's checkpoints into this run's log folder, lest they be resumed or taken for its result."""
+        """Move an earlier run's checkpoints into the log folder, lest they be resumed or taken for this run's."""
         if is_main_process():
             folder, kept = Path(self.work_dir), Path(self._load_from or "").resolve()
             for path in [*folder.glob("epoch_*.pth"), *folder.glob("iter_*.pth"), *folder.glob("last_checkpoint")]:

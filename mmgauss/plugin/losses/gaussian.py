@@ -74,7 +74,7 @@ def positive(setting: str, value: float) -> float:
 class Mapping:
     """The map from a distance d to a loss: f = fun(d), and then 1 - 1 / (tau + f) unless ``tau`` is 0."""
 
-    _FUNCTIONS = {"log1p": torch.log1p, "sqrt": root, "none": lambda distance: distance}
+    _FUNCTIONS: dict[str, Any] = {"log1p": torch.log1p, "sqrt": root, "none": lambda distance: distance}
 
     def __init__(self, fun: str, tau: float) -> None:
         if tau != 0 and not tau >= 1:
