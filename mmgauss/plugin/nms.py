@@ -33,9 +33,8 @@ def _keep(
         return nms(boxes, scores, threshold, measure, labels, **options)
     if labels is None:
         return stock(boxes.float(), scores.float(), threshold)[1]
-    return ops.batched_nms(boxes.float(), scores.float(), labels, {"type": stock.__name__, "iou_threshold": threshold})[
-        1
-    ]
+    settings = {"type": stock.__name__, "iou_threshold": threshold}
+    return ops.batched_nms(boxes.float(), scores.float(), labels, settings)[1]
 
 
 def _nms(
