@@ -32,14 +32,21 @@ class Columns(NamedTuple):
 
     def local(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
         """The vector (x, y) along the box's own axes. Dividing the result by (w, h) whitens it."""
-        if self.angle is not None:
-            cos, sin = self.angle.cos(), self.angle.sin()
-            x, y = x * cos + y * sin, y * cos - x * sin
+        if self.angle is not None and self.angle.requires_grad:
+            x, y = turned_back(x, y, self.angle.cos(), self.angle.sin())
+        elif self.angle is not None:
+            # Across a needle the two terms cancel. This form rounds less, but has a poor gradient in the angle.
+            cos, tan = self.angle.cos(), self.angle.tan()
+            x, y = x.addcmul(y, tan) * cos, y.addcmul(x, tan, value=-1) * cos
         return (x, y) if self.shear is None else (x, y - x * (self.shear / self.w))
 
     def whitened(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
         u, v = self.local(x, y)
         return u / self.w, v / self.h
+
+
+def turned_back(x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tensor, Tensor]:
+    return x * cos + y * sin, y * cos - x * sin
 
 
 def kind(boxes: Tensor) -> int:

@@ -9,13 +9,11 @@ from mmgauss.errors import InputError
 
 from .boxes import columns, ground_and_height, kind, limited, turn
 from .clipping import area_in_unit_square, area_in_unit_triangle
-from .numerics import upcast
+from .numerics import in_chunks, upcast
 from .outlines import outlines
 
 # Only the first box is divided by, once, so a flat box can be far thinner than for the Gaussian measures.
 _THINNEST = 1e-7
-# On a CPU, the temporaries of this many pairs stay in the cache.
-_CHUNK = 1 << 15
 
 Sizes = tuple[Tensor, Tensor, Tensor]
 
@@ -94,9 +92,7 @@ def _overlap(pred: Tensor, target: Tensor, ratio: Callable[[Tensor, Tensor, Tens
         shared.detach().clamp_(min=0).clamp_(max=size.detach().minimum(other.detach()))
         return ratio(shared, size, other)
 
-    if pred.is_cpu and pred.dim() == target.dim() == 2 and len(pred) == len(target) > _CHUNK:
-        return torch.cat(list(map(measure, pred.split(_CHUNK), target.split(_CHUNK))))
-    return measure(pred, target)
+    return in_chunks(measure, pred, target, 1 << 15)
 
 
 def iou(pred: Tensor, target: Tensor) -> Tensor:

@@ -1,5 +1,8 @@
 """Arithmetic that all measures share."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -33,15 +36,30 @@ def root(value: Tensor) -> Tensor:
     return torch.threshold(value, torch.finfo(value.dtype).eps ** 2, 0.0).sqrt()
 
 
-def saturate(value: Tensor) -> Tensor:
-    """1 - exp(-value), with all the digits of a small value and of the gradient at a large one."""
-    negative = -value
-    return complement(negative.exp(), negative)
-
-
-def complement(power: Tensor, exponent: Tensor) -> Tensor:
-    """1 - ``power``, which is exp(``exponent``)."""
-    result = -power
-    # The gradient is that of exp, as expm1's rounds to 0 from -17 on. Only the value comes from expm1.
-    torch.expm1(exponent.detach(), out=result.detach()).neg_()
+def with_slope(source: Tensor, value: Tensor, slope: Tensor) -> Tensor:
+    """``value``, as a function of ``source`` whose derivative is ``slope``. The backward pass is one product."""
+    if not source.requires_grad:
+        return value
+    result = source * slope
+    result.detach().copy_(value)
     return result
+
+
+def decay(value: Tensor) -> tuple[Tensor, Tensor]:
+    """exp(-value) and 1 minus that, each with all its digits. On a CPU, tanh is several times faster than expm1."""
+    left, half = (-value).exp(), (value * 0.5).tanh()
+    return left, half.addcmul(half, left).clamp_(max=1)
+
+
+def saturate(value: Tensor) -> Tensor:
+    """1 - exp(-value), with a gradient that does not round to 0 where the result rounds to 1."""
+    left, gone = decay(value.detach())
+    return with_slope(value, gone, left)
+
+
+def in_chunks(measure: Callable[..., Tensor], pred: Any, target: Any, size: int) -> Tensor:
+    """``measure(pred, target)``. On a CPU long lists go ``size`` pairs at a time, to keep temporaries in the cache."""
+    lists = isinstance(pred, Tensor) and isinstance(target, Tensor) and pred.dim() == target.dim() == 2
+    if lists and pred.shape[0] == target.shape[0] > size and pred.is_cpu:
+        return torch.cat(list(map(measure, pred.split(size), target.split(size))))
+    return measure(pred, target)

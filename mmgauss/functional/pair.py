@@ -47,13 +47,14 @@ class PlanarPair(NamedTuple):
             (pred, target) if self.vertical is None else (pred * self.vertical.pred.w, target * self.vertical.target.w)
         )
 
-    def distortion(self) -> list[Tensor]:
+    def distortion(self, rotation: tuple[Tensor, Tensor] | None = None) -> list[Tensor]:
         """a - d and b + c of adj(A_target)·A_pred = (a b; c d), which are 0 just for similar, aligned shapes.
 
         Their squares add up to Tr(adj(Σ_target)·Σ_pred) - 2√(det Σ_target · det Σ_pred), without its cancellation.
+        A caller that has the pair's ``turn`` passes it as ``rotation``.
         """
         p, g = self.pred, self.target
-        rotation = turn(p, g)
+        rotation = rotation or turn(p, g)
         stretch = p.w * g.h - p.h * g.w
         if p.shear is None and g.shear is None:
             if rotation is None:
