@@ -39,10 +39,11 @@ def hellinger_from(distance: Tensor, complement: bool = False) -> Tensor:
 def bhattacharyya(pred: Boxes, target: Boxes, scale: float = 1 / 12) -> Tensor:
     """The Bhattacharyya distance, from 0 upwards. The default ``scale`` gives a box the moments of its area.
 
+    >>> import torch
     >>> bhattacharyya(torch.tensor([0.0, 0, 2, 2, 0]), torch.tensor([1.0, 0, 2, 2, 0]))
     tensor(0.3750)
     """
-    return in_chunks(lambda *boxes: bhattacharyya_of(pair_up(*boxes, scale)), pred, target, 1 << 18)
+    return in_chunks(lambda p, g: bhattacharyya_of(pair_up(p, g, scale)), pred, target, 1 << 18)
 
 
 def hellinger(pred: Boxes, target: Boxes, scale: float = 1 / 12) -> Tensor:
@@ -53,6 +54,7 @@ def hellinger(pred: Boxes, target: Boxes, scale: float = 1 / 12) -> Tensor:
 def probiou(pred: Boxes, target: Boxes, scale: float = 1 / 12) -> Tensor:
     """The similarity 1 - hellinger.
 
+    >>> import torch
     >>> probiou(torch.tensor([0.0, 0, 2, 2, 0]), torch.tensor([1.0, 0, 2, 2, 0]))
     tensor(0.4408)
     """
