@@ -1,3 +1,3 @@
 _base_ = "retinanet_kld.py"
 
-model = dict(bbox_head=dict(loss_bbox=dict(_delete_=True, type="mmgauss.GWDLoss", loss_weight=5.0)))
+model = dict(bbox_head=dict(loss_bbox=dict(_delete_=True, type="mmgauss.GWDLoss", loss_weight=2.5)))
