@@ -10,6 +10,7 @@ from mmengine import runner
 from mmengine.device import get_device
 from mmengine.dist import is_distributed, is_main_process
 from mmengine.hooks import CheckpointHook
+from mmengine.logging import MessageHub
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
 from torch import nn
 
@@ -47,6 +48,11 @@ class Runner(runner.Runner):
         return MMDistributedDataParallel(
             module=revert_sync_batchnorm(model), broadcast_buffers=False, find_unused_parameters=unused
         )
+
+    def build_message_hub(self, message_hub: dict | None = None) -> MessageHub:
+        # A hub is named by the config's stem and the second, so two quick runs in one process would share their logs.
+        MessageHub._instance_dict.pop(self.experiment_name, None)
+        return super().build_message_hub(message_hub)
 
     def dump_config(self) -> None:
         """Into the run's log folder, and when training into the work folder too, where it replaces only a record."""

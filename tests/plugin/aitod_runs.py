@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from mmengine import Config
-from mmengine.runner import Runner
+
+from mmgauss.plugin.runner import Runner
 
 ROOT = Path(__file__).resolve().parents[2] / "configs"
 CONFIGS = [

@@ -170,3 +170,10 @@ def test_bundled_configs_have_work_folders_of_their_own():
 def test_parts_that_are_built_late_fail_early(cli, flags, setting):
     status, _, error = cli("train", CONFIG, *flags(setting))
     assert status == 2 and setting.partition(".")[0].partition("=")[0] in error.splitlines()[-1]
+
+
+def test_two_runs_of_one_name_keep_their_own_logs(cli, flags, monkeypatch):
+    monkeypatch.setattr(time, "strftime", lambda *_: "20270101_000000")
+    for _ in range(2):
+        assert cli("train", CONFIG, "--overwrite", *flags())[0] == 0
+        assert len(MessageHub.get_current_instance().get_scalar("train/loss").data[0]) == 2
