@@ -126,7 +126,8 @@ def bounds(boxes: Tensor) -> Tensor:
     if size == 4:
         return boxes
     if size == 8:
-        return torch.cat([corners(boxes).amin(-2), corners(boxes).amax(-2)], -1)
+        points = corners(boxes)
+        return torch.cat([points.amin(-2), points.amax(-2)], -1)
     x, y, w, h, angle, _ = columns(ground_and_height(boxes)[0] if size == 7 else boxes, least=0)
     assert angle is not None
     cos, sin = angle.cos().abs() / 2, angle.sin().abs() / 2

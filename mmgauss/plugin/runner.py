@@ -20,10 +20,14 @@ from mmgauss.files import atomic
 from .checkpoints import check_weights, plain, running_no_code
 
 
+def _numbered(folder: Path) -> list[Path]:
+    return [*folder.glob("epoch_*.pth"), *folder.glob("iter_*.pth")]
+
+
 def saved_checkpoints(work_dir: str | Path) -> list[Path]:
     """The checkpoints of a run, the one to resume from first. A kill may leave ``last_checkpoint`` empty."""
     folder = Path(work_dir)
-    found = sorted([*folder.glob("epoch_*.pth"), *folder.glob("iter_*.pth")], key=lambda path: -path.stat().st_mtime_ns)
+    found = sorted(_numbered(folder), key=lambda path: -path.stat().st_mtime_ns)
     if (pointer := folder / "last_checkpoint").is_file():
         named = Path(pointer.read_text().strip())
         # A folder that was copied or moved still names the place it came from.
@@ -71,7 +75,7 @@ class Runner(runner.Runner):
         """Move an earlier run's checkpoints into the log folder, lest they be resumed or taken for this run's."""
         if is_main_process():
             folder, kept = Path(self.work_dir), Path(self._load_from or "").resolve()
-            for path in [*folder.glob("epoch_*.pth"), *folder.glob("iter_*.pth"), *folder.glob("last_checkpoint")]:
+            for path in [*_numbered(folder), *folder.glob("last_checkpoint")]:
                 if path.resolve() != kept:
                     path.replace(Path(self.log_dir, f"replaced_{path.name}"))
 

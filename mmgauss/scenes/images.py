@@ -98,7 +98,7 @@ def _unfaded(path: Path) -> np.ndarray:
     # An entry of the directory is the tag, the type (3 is 16 bits), the count (64 bits in a BigTIFF) and the value.
     layout = ("<" if data[:2] == b"II" else ">") + ("HHQH" if b"+" in data[2:4] else "HHIH")
     plain, applied = (struct.pack(layout, ExifTags.Base.ExtraSamples, 3, 1, k) for k in (_PLAIN_ALPHA, _APPLIED_ALPHA))
-    if (start := data.find(plain, directory)) < 0 or len(data) >= 2**31:  # OpenCV decodes no longer buffer.
+    if (start := data.find(plain, directory)) < 0 or len(data) >= 2**31:  # OpenCV decodes at most 2 GB.
         raise InputError(f"{path} has a fourth band that would darken the others: {_CURE}")
     data[start : start + len(plain)] = applied
     return np.frombuffer(data, np.uint8)
