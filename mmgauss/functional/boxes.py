@@ -13,7 +13,7 @@ from torch import Tensor
 
 from mmgauss.errors import InputError
 
-from .numerics import FEW, upcast
+from .numerics import few, upcast
 
 # Between these, nothing in the plane overflows float32. A side beyond them is read as the limit but keeps its
 # gradient, so a collapsed prediction is pushed open.
@@ -72,7 +72,7 @@ def columns(boxes: Tensor, least: float = MIN_SIDE) -> Columns:
     if boxes.shape[-1] == 4:
         x1, y1, x2, y2 = boxes.unbind(-1)
         return Columns(x1.lerp(x2, 0.5), y1.lerp(y2, 0.5), limited(x2 - x1, least), limited(y2 - y1, least))
-    if boxes.requires_grad and boxes.numel() <= 5 * FEW:  # As below, in fewer operators.
+    if boxes.requires_grad and few(boxes.numel() // 5):  # As below, in fewer operators.
         boxes = boxes.clone()
         boxes.detach().narrow(-1, 2, 2).clamp_(least, MAX_SIDE)
         return Columns(*boxes.unbind(-1))

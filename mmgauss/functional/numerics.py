@@ -9,6 +9,13 @@ from torch import Tensor
 # Up to this many boxes, the number of operators sets the time; beyond, the memory that they touch does.
 FEW = 1 << 12
 
+# Under torch.compile, a branch on a size would compile twice, and the compiler fuses operators by itself.
+compiling: Callable[[], bool] = getattr(getattr(torch, "compiler", None), "is_compiling", lambda: False)
+
+
+def few(count: int) -> bool:
+    return not compiling() and count <= FEW
+
 
 def upcast(tensor: Tensor, other: Tensor | None = None) -> Tensor:
     """``tensor`` in the precision to compute in: float64 if it or ``other`` has that, and float32 otherwise."""
@@ -19,7 +26,7 @@ def upcast(tensor: Tensor, other: Tensor | None = None) -> Tensor:
 
 def sum_of_squares(*terms: Tensor, weights: list[float] | None = None) -> Tensor:
     shape = terms[0].shape
-    if terms[0].requires_grad and len(shape) == 1 and shape[0] <= FEW and all(term.shape == shape for term in terms):
+    if terms[0].requires_grad and len(shape) == 1 and few(shape[0]) and all(term.shape == shape for term in terms):
         stacked = torch.stack(terms)
         squares = stacked * stacked
         return (squares if weights is None else squares * squares.new_tensor([[w] for w in weights])).sum(0)
@@ -60,6 +67,6 @@ def saturate(value: Tensor) -> Tensor:
 def in_chunks(measure: Callable[..., Tensor], pred: Any, target: Any, size: int) -> Tensor:
     """``measure(pred, target)``. On a CPU long lists go ``size`` pairs at a time, to keep temporaries in the cache."""
     lists = isinstance(pred, Tensor) and isinstance(target, Tensor) and pred.dim() == target.dim() == 2
-    if lists and pred.shape[0] == target.shape[0] > size and pred.is_cpu:
+    if lists and not compiling() and pred.shape[0] == target.shape[0] > size and pred.is_cpu:
         return torch.cat(list(map(measure, pred.split(size), target.split(size))))
     return measure(pred, target)

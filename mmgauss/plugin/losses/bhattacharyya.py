@@ -53,15 +53,12 @@ class ProbIoULoss(GaussianLoss):
     ) -> None:
         super().__init__(scale=scale, **options)
         self.switch_epoch, self.switch_iter, self.early_weight = switch_epoch, switch_iter, early_weight
-
-    @property
-    def early(self) -> bool:
-        if not (self.switch_epoch or self.switch_iter):
-            return False
-        progress = MessageHub.get_current_instance().runtime_info
-        return progress.get("epoch", 0) < self.switch_epoch or progress.get("iter", 0) < self.switch_iter
+        self.early = False
 
     def _factor(self) -> float:
+        if self.switch_epoch or self.switch_iter:  # Read here, ahead of ``per_box``, as a hub cannot be compiled.
+            progress = MessageHub.get_current_instance().runtime_info
+            self.early = progress.get("epoch", 0) < self.switch_epoch or progress.get("iter", 0) < self.switch_iter
         return self.early_weight if self.early_weight is not None and self.early else self.loss_weight
 
     def of_pair(self, pair: Pair) -> Tensor:
