@@ -20,4 +20,5 @@ from .p2p import p2p
 from .pairwise import pairwise
 from .similarity import similarity
 from .squares import angle_term, anisotropic
+from .voting import vote
 from .wasserstein import nwd, wasserstein_squared

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 import torch
 from mmcv.cnn import Scale
-from mmdet.models import AnchorFreeHead, RetinaHead
+from mmdet.models import AnchorFreeHead, QualityFocalLoss, RetinaHead
 from mmdet.utils import InstanceList, OptInstanceList, reduce_mean
 from mmrotate.models import RotatedFCOSHead
 from mmrotate.models.task_modules import DistanceAnglePointCoder
 from torch import Tensor
 
 from mmgauss.errors import InputError
+from mmgauss.functional import iou
 
 from .coding import precise
 
@@ -32,7 +33,10 @@ def require(head: object, setting: str, kind: type) -> None:
 
 
 class PositiveRetinaHead(RetinaHead):
-    """RetinaNet's head with ``box_loss`` on the positive anchors, so that the others are never decoded."""
+    """RetinaNet's head with ``box_loss`` on the positive anchors, so that the others are never decoded.
+
+    Under ``QualityFocalLoss`` (Li et al., 2020), the target of a positive's score is the IoU of its predicted box.
+    """
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         # Targets stay boxes whatever the config inherits: box_loss encodes or decodes as it needs.
@@ -52,11 +56,16 @@ class PositiveRetinaHead(RetinaHead):
         bbox_weights: Tensor,
         avg_factor: float,
     ) -> tuple[Tensor, Tensor]:
-        scores = rows([cls_score], self.cls_out_channels)
-        loss_cls = self.loss_cls(scores, labels.flatten(), label_weights.flatten(), avg_factor=avg_factor)
         positive = bbox_weights[..., 0].nonzero(as_tuple=True)
         deltas = rows([bbox_pred], 5).view(*labels.shape, 5)[positive]
-        return loss_cls, self.box_loss(precise(anchors)[positive], deltas, bbox_targets[positive], avg_factor)
+        anchors, boxes = precise(anchors)[positive], bbox_targets[positive]
+        wanted: Tensor | tuple[Tensor, Tensor] = labels.flatten()
+        if isinstance(self.loss_cls, QualityFocalLoss):
+            quality = iou(precise(self.bbox_coder.decode(anchors, deltas.detach())), boxes)
+            wanted = labels.flatten(), quality.new_zeros(labels.shape).index_put_(positive, quality).flatten()
+        scores = precise(rows([cls_score], self.cls_out_channels))
+        loss_cls = self.loss_cls(scores, wanted, label_weights.flatten(), avg_factor=avg_factor)
+        return loss_cls, self.box_loss(anchors, deltas, boxes, avg_factor)
 
 
 class PositiveFCOSHead(RotatedFCOSHead):

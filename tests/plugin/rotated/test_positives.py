@@ -15,13 +15,14 @@ from mmrotate.structures import RotatedBoxes
 from mmrotate.utils import register_all_modules
 
 from mmgauss.errors import InputError
-from mmgauss.functional import Gaussian, iou
+from mmgauss.functional import Gaussian, iou, nms, vote
 
 STRIDES = [8, 16]
 BOXES = [[30.0, 28, 40, 12, 0.5], [20.0, 44, 22, 22, 1.0], [40.0, 36, 14, 44, 0.0]]
 TEST = dict(nms_pre=20, score_thr=0, nms=dict(type="nms_rotated", iou_threshold=0.1), max_per_img=10)
 COMMON = dict(num_classes=2, in_channels=4, feat_channels=4, stacked_convs=1, norm_cfg=None, test_cfg=TEST)
 FOCAL = dict(type="mmdet.FocalLoss", use_sigmoid=True)
+QUALITY = dict(type="mmdet.QualityFocalLoss", use_sigmoid=True)
 FCOS = dict(strides=STRIDES, regress_ranges=((-1, 32), (32, 1e8)), center_sampling=True)
 SMOOTH = dict(loss_bbox=dict(type="mmdet.SmoothL1Loss", beta=1 / 9))
 OVERLAP = dict(type="RBboxOverlaps2D")
@@ -44,6 +45,9 @@ def grep(assigner, **options):
 
 HEADS = {
     "gaucho-retina": dict(type="mmgauss.GauChoRetinaHead", **RETINA),
+    "gaucho-quality": dict(
+        RETINA, type="mmgauss.GauChoRetinaHead", loss_cls=QUALITY, test_cfg=dict(TEST, vote_thr=0.5)
+    ),
     "gaucho-fcos": dict(type="mmgauss.GauChoFCOSHead", **FCOS),
     "lgbb": dict(type="mmgauss.LGBBRetinaHead", **RETINA),
     "lgbb-stock": dict(type="mmdet.RetinaHead", bbox_coder=dict(type="mmgauss.LGBBCoder"), **RETINA, **SMOOTH),
@@ -260,3 +264,32 @@ def test_grep_takes_quadrilateral_labels():
 def test_a_part_that_does_not_fit_is_named(name, changes, message):
     with pytest.raises(InputError, match=message):
         build(HEADS[name], **changes)
+
+
+def test_the_score_is_taught_the_iou():
+    head, box = build(HEADS["gaucho-quality"]), torch.tensor([12.0, 10, 8, 8, 0])
+    anchors, boxes = torch.tensor([[[10.0, 10, 8, 8, 0]] * 2]), torch.stack([0 * box, box])[None]
+    positive, scores = torch.tensor([[[0.0] * 5, [1] * 5]]), torch.zeros(1, 2, 1, 2, requires_grad=True)
+    labels = torch.tensor([[2, 1]]), torch.ones(1, 2)
+    loss, _ = head.loss_by_feat_single(scores, torch.zeros(1, 5, 1, 2), anchors, *labels, boxes, positive, 1)
+    # Every score is 1/2. Three should be 0, and one the IoU of 48/80.
+    assert loss.item() == pytest.approx(math.log(2) * (3 * 0.5**2 + 0.1**2), rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["gaucho-retina", "gaucho-fcos"])
+@pytest.mark.parametrize("least", [0, 1])
+def test_a_head_votes_among_the_boxes_of_its_nms(name, least):
+    head, (features, samples) = build(HEADS[name]).eval(), batch([])
+    found = {}
+    for with_nms in (False, True):
+        settings = ConfigDict(TEST, score_thr=least, vote_thr=0.3)
+        (found[with_nms],) = head.predict_by_feat(
+            *head(features), batch_img_metas=[samples[0].metainfo], cfg=settings, rescale=True, with_nms=with_nms
+        )
+    voters, voted = found.values()
+    assert "place" not in voted and bool(len(voted)) != least
+    if len(voted):
+        kept = nms(voters.bboxes.tensor, voters.scores, 0.1, labels=voters.labels)[:10]
+        expected = vote(voters.bboxes.tensor, voters.scores, kept, 0.3, voters.labels)
+        assert torch.equal(voted.scores, voters.scores[kept]) and iou(voted.bboxes.tensor, expected).min() > 0.999
+        assert iou(voted.bboxes.tensor, voters.bboxes.tensor[kept]).min() < 0.95

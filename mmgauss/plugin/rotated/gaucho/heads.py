@@ -6,12 +6,14 @@ import torch
 from mmcv.cnn import Scale
 from mmdet.models import Shared2FCBBoxHead
 from mmengine.structures import InstanceData
+from mmrotate.structures import RotatedBoxes
 from torch import Tensor
 
 from mmgauss.errors import InputError
+from mmgauss.functional import vote
 from mmgauss.registry import MODELS
 
-from ..coding import gaussian_loss
+from ..coding import gaussian_loss, precise, regular
 from ..positives import PositiveFCOSHead, PositiveRetinaHead, require
 from .coder import GauChoCoder
 
@@ -32,6 +34,19 @@ class _GauCho:
         gaussians = self.bbox_coder.decode_gaussian(priors, deltas)
         return gaussian_loss(self.loss_bbox, gaussians, self.bbox_coder.scale, boxes, **options)
 
+    def _bbox_post_process(
+        self, results: InstanceData, cfg: Any, rescale: bool = False, with_nms: bool = True, img_meta: Any = None
+    ) -> InstanceData:
+        stock = super()._bbox_post_process  # type: ignore[misc]
+        if not with_nms or cfg.get("vote_thr") is None:
+            return stock(results, cfg, rescale, with_nms, img_meta)
+        voters = stock(results, cfg, rescale, False, img_meta)
+        voters.place = torch.arange(len(voters), device=voters.labels.device)
+        results = stock(voters, cfg, False, True, img_meta)
+        voted = vote(precise(voters.bboxes), voters.scores, results.pop("place"), cfg.vote_thr, voters.labels)
+        results.bboxes = RotatedBoxes(regular(voted, self.bbox_coder.angle_version), clone=False)
+        return results
+
     def _predict_by_feat_single(self, *args: Any, **kwargs: Any) -> InstanceData:
         results = super()._predict_by_feat_single(*args, **kwargs)  # type: ignore[misc]
         if results.bboxes.size(-1) == 5:
@@ -41,7 +56,11 @@ class _GauCho:
 
 @MODELS.register_module()
 class GauChoRetinaHead(_GauCho, PositiveRetinaHead):
-    """``mmdet.RetinaHead`` for GauCho, on horizontal or rotated anchors."""
+    """``mmdet.RetinaHead`` for GauCho, on horizontal or rotated anchors.
+
+    With ``mmdet.QualityFocalLoss`` as ``loss_cls``, a positive's score learns its box's IoU with the object. With
+    ``vote_thr`` in ``test_cfg``, each box that NMS keeps is refined by :func:`vote` at that threshold.
+    """
 
     def box_loss(self, anchors: Tensor, deltas: Tensor, boxes: Tensor, avg_factor: float) -> Tensor:
         return self.factor_loss(anchors, deltas, boxes, avg_factor=avg_factor)
@@ -49,7 +68,10 @@ class GauChoRetinaHead(_GauCho, PositiveRetinaHead):
 
 @MODELS.register_module()
 class GauChoFCOSHead(_GauCho, PositiveFCOSHead):
-    """``RotatedFCOSHead`` for GauCho: the box branch gives ``(dx, dy, dα, dβ)`` and the angle branch ``dγ``."""
+    """``RotatedFCOSHead`` for GauCho: the box branch gives ``(dx, dy, dα, dβ)`` and the angle branch ``dγ``.
+
+    It takes ``vote_thr`` as :class:`GauChoRetinaHead` does.
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
