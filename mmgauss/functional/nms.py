@@ -18,6 +18,7 @@ from .similarity import Measure
 
 _FIRST_BATCH, _LAST_BATCH = 512, 8192
 _PEAKS = 320
+_HANDFUL = 80  # Up to this many boxes, all pairs are measured at once.
 _FEW = 2048  # Under this many boxes or pairs, a short cut costs more than it saves.
 
 
@@ -31,6 +32,15 @@ def _upright(boxes: Tensor) -> Tensor:
     turn = torch.atan2(sample.sin().nansum(), sample.cos().nansum()) / 4
     cos, sin = turn.cos(), turn.sin()
     return torch.stack([x * cos + y * sin, y * cos - x * sin, w, h, angle - turn]).to(boxes.dtype).T
+
+
+def _suppressed(strong: Tensor, weak: Tensor) -> Tensor:
+    """The losers of pairs that come by rising ``strong``, where a box that has lost suppresses none."""
+    dead: set[int] = set()
+    for i, j in zip(strong.tolist(), weak.tolist(), strict=True):
+        if i not in dead:
+            dead.add(j)
+    return weak.new_tensor(list(dead))
 
 
 class _Suppression:
@@ -100,11 +110,7 @@ class _Suppression:
         inside = self.waiting <= batch[-1]
         for i, j in self._near(batch, self.waiting[inside]):
             i, j = select((i < j) & self.alive.index_select(0, i), i, j)
-            dead: set[int] = set()
-            for strong, weak in zip(*(k.tolist() for k in select(self._exactly(i, j), i, j)), strict=True):
-                if strong not in dead:
-                    dead.add(weak)
-            self.alive.index_fill_(0, batch.new_tensor(list(dead)), False)
+            self.alive.index_fill_(0, _suppressed(*select(self._exactly(i, j), i, j)), False)
         self.waiting, kept = self.waiting[~inside], batch[self.alive[batch]]
         for i, j in self._near(kept, self.waiting):
             self._suppress(i, j, *self._verdicts(i, j))
@@ -145,7 +151,12 @@ def nms(
         return order
     if labels is not None:
         labels = labels.unique(return_inverse=True)[1][order]
-    state = _Suppression(reach, upcast(boxes).index_select(0, order), threshold, labels)
+    boxes = upcast(boxes).index_select(0, order)
+    if len(order) <= _HANDFUL:
+        hits = (reach.score(boxes[None], boxes[:, None]) > threshold).triu_(1)
+        hits = hits if labels is None else hits & (labels[:, None] == labels)
+        return order[torch.ones_like(hits[0]).index_fill_(0, _suppressed(*hits.nonzero(as_tuple=True)), False)]
+    state = _Suppression(reach, boxes, threshold, labels)
     size, clustered = _FIRST_BATCH, True
     while before := len(state.waiting):
         if clustered and reach.symmetric and before > _FEW:

@@ -31,7 +31,8 @@ def pairwise(measure: str | Callable[..., Tensor], a: Boxes, b: Boxes, **options
     measure = by_name(measure)
     if len(a.shape) != 2 or len(b.shape) != 2:
         raise InputError(f"pairwise takes two lists of boxes, not the shapes {tuple(a.shape)} and {tuple(b.shape)}")
-    if len(a) * len(b) <= _FEW:
+    upright = measure in (iou, iof) and a.shape[-1] == b.shape[-1] == 4  # Such a pair is far cheaper than any other.
+    if len(a) * len(b) <= (8 * _FEW if upright else _FEW):
         return measure(a[:, None], b[None], **options)
     sample = measure(a[:1], b[:1], **options)
     if measure in (iou, iof) and isinstance(a, Tensor) and isinstance(b, Tensor):

@@ -95,7 +95,7 @@ class Reach:
         """
         chunk = chunk or (1 << 18 if preds.is_cpu else 1 << 23)
         least = floor.clamp(min=torch.finfo(floor.dtype).tiny)
-        if self.bounded:
+        if self.bounded and len(preds) * len(targets) > chunk // 32:  # For fewer, halos cost more than they save.
             for i, j in overlapping_pairs(*self.halos(preds, targets, floor)[::-1], chunk):
                 score = self.score(preds.index_select(0, j), targets.index_select(0, i))
                 yield select(score >= least.index_select(0, i), i, j, score)

@@ -64,11 +64,12 @@ def test_a_pile_of_equal_objects_all_get_their_priors():
 
 
 @pytest.mark.parametrize("odd", [[10.0, 10, 50, 10], [900.0, 900, 910, 910], [torch.nan] * 4])
-def test_an_object_that_scores_nothing_claims_nothing(odd):
+@pytest.mark.parametrize("chunk", [None, 32])
+def test_an_object_that_scores_nothing_claims_nothing(odd, chunk):
     priors = torch.tensor([[0.0, 0, 8, 8], [20, 20, 28, 28], [40, 40, 48, 48]])
     objects = torch.tensor([[0.0, 0, 8, 8], odd])
-    assert assign_by_threshold(priors, objects, Reach("iou"), 0.5, 0.4)[0].tolist() == [1, 0, 0]
-    assert assign_by_rank(priors, objects, Reach("iou"), conflicts="last")[0].tolist() == [1, 0, 0]
+    assert assign_by_threshold(priors, objects, Reach("iou"), 0.5, 0.4, chunk=chunk)[0].tolist() == [1, 0, 0]
+    assert assign_by_rank(priors, objects, Reach("iou"), conflicts="last", chunk=chunk)[0].tolist() == [1, 0, 0]
 
 
 @pytest.mark.parametrize(

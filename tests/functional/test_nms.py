@@ -20,7 +20,7 @@ def clusters(generator, count, copies, kind):
     seed=st.integers(0, 10**6),
     measure=st.sampled_from(["iou", "iof", "nwd", "kld", "gcd", "probiou", "ewd", "p2p"]),
     kind=st.sampled_from([4, 5, 8]),
-    count=st.sampled_from([0, 1, 2, 60]),
+    count=st.sampled_from([0, 1, 2, 60, 90]),
     threshold=st.sampled_from([0, 0.11, 0.53, 0.85, 1]),
     classes=st.sampled_from([None, 3]),
 )
@@ -71,9 +71,10 @@ def test_the_screen_is_never_wrong(threshold):
     assert sure.any() and above[sure].all() and maybe[above].all()
 
 
-def test_nans_harm_no_other_box():
-    boxes = torch.tensor([[0.0, 0, 4, 4], [torch.nan, 0, 4, 4], [0, 0, 4, 4], [0, 0, 4, 4]])
-    assert nms(boxes, torch.tensor([torch.nan, 0.9, 0.8, 0.7]), 0.5).tolist() == [1, 2]
+@pytest.mark.parametrize("copies", [1, 100])
+def test_nans_harm_no_other_box(copies):
+    boxes = torch.tensor([[0.0, 0, 4, 4], [torch.nan, 0, 4, 4], [0, 0, 4, 4], *[[0, 0, 4, 4]] * copies])
+    assert nms(boxes, torch.tensor([torch.nan, 0.9, 0.8, *[0.7] * copies]), 0.5).tolist() == [1, 2]
 
 
 @pytest.mark.parametrize(
