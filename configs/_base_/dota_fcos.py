@@ -4,3 +4,4 @@ _base_ = "dota.py"
 from mmengine.hub import get_config
 
 model = get_config("mmrotate::rotated_fcos/rotated-fcos-le90_r50_fpn_1x_dota.py").model
+model.test_cfg.nms.type = "torch.ops.mmgauss.nms"

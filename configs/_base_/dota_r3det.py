@@ -4,5 +4,6 @@ _base_ = "dota.py"
 from mmengine.hub import get_config
 
 model = get_config("mmrotate::r3det/r3det-oc_r50_fpn_1x_dota.py").model
-model.train_cfg.init.assigner.iou_calculator = dict(type="mmgauss.BoxSimilarity")
-model.train_cfg.refine[0].assigner.iou_calculator = dict(type="mmgauss.BoxSimilarity")
+del model.train_cfg.init.assigner.iou_calculator, model.train_cfg.refine[0].assigner.iou_calculator
+model.train_cfg.init.assigner.type = model.train_cfg.refine[0].assigner.type = "mmgauss.ThresholdAssigner"
+model.test_cfg.nms.type = "torch.ops.mmgauss.nms"

@@ -5,4 +5,6 @@ from mmengine.hub import get_config
 
 model = get_config("mmrotate::rotated_retinanet/rotated-retinanet-rbox-le90_r50_fpn_1x_dota.py").model
 model.bbox_head.reg_decoded_bbox = True
-model.train_cfg.assigner.iou_calculator = dict(type="mmgauss.BoxSimilarity")
+del model.train_cfg.assigner.iou_calculator
+model.train_cfg.assigner.type = "mmgauss.ThresholdAssigner"
+model.test_cfg.nms.type = "torch.ops.mmgauss.nms"

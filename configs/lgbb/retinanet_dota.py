@@ -20,7 +20,8 @@ model = dict(
     ),
     train_cfg=dict(
         assigner=dict(
-            iou_calculator=dict(_delete_=True, type="mmgauss.LGBBMatch", anchor_scale=2),
+            type="mmdet.MaxIoUAssigner",
+            iou_calculator=dict(type="mmgauss.LGBBMatch", anchor_scale=2),
             pos_iou_thr=0.25,
             neg_iou_thr=0.25,
             match_low_quality=False,

@@ -75,6 +75,8 @@ class Predictor:
             self.model = model.to(device or get_device()).eval()
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"cannot use the device {device}: {str(error).splitlines()[0]}") from None
+        if any(hook.get("type") == "mmgauss.ChannelsLastHook" for hook in self.config.get("custom_hooks") or ()):
+            self.model.to(memory_format=torch.channels_last)
 
     def plan(self, images: Mapping[str, Path]) -> dict[str, list[Tile]]:
         """The tiles of each image, after checking its header. An image that goes whole is one tile of size 0."""

@@ -12,6 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import mmgauss.plugin  # noqa: F401
 from mmgauss.errors import InputError
+from mmgauss.functional import bounds
 from mmgauss.functional.assignment import assign_by_rank
 from tests.functional.dense import draw, greedy, matrix, rank
 
@@ -52,6 +53,14 @@ def test_thresholds_on_iou_equal_the_stock_assigner(options, seed, count, ignore
     assert ours.num_gts == stock.num_gts
     for field in ("gt_inds", "labels", "max_overlaps"):
         assert torch.equal(getattr(ours, field), getattr(stock, field)), field
+
+
+@given(settings, st.integers(0, 10**6))
+def test_horizontal_thresholds_equal_the_stock_assigner_on_bounds(options, seed):
+    objects = draw(torch.Generator().manual_seed(seed), 15, 5, 80, False).float()
+    ours = build("Threshold", horizontal=True, **options).assign(*scene(anchors(64), objects))
+    stock = MaxIoUAssigner(**options | {"min_pos_iou": options["min_pos_iou"] or 1e-30})
+    assert torch.equal(ours.gt_inds, stock.assign(*scene(anchors(64), bounds(objects))).gt_inds)
 
 
 @given(settings, st.integers(0, 10**6), st.sampled_from(["nwd", "kld", "gcd", "probiou", "p2p"]), st.booleans())
