@@ -15,6 +15,7 @@ import torch
 from mmdet.models.task_modules import MaxIoUAssigner
 from mmengine.structures import InstanceData
 
+from benchmarks.dense import DenseRanking, dense_nwd
 from benchmarks.harness import duration, race, speedups, table
 from benchmarks.tiny_data import anchors, labelled_images
 from mmgauss.plugin.assigners.ranking import RankingAssigner
@@ -25,22 +26,6 @@ THRESHOLDS = dict(pos_iou_thr=0.7, neg_iou_thr=0.3, min_pos_iou=0.3)
 
 def crowd(count):
     return torch.cat(sorted(labelled_images(), key=len, reverse=True))[:count]
-
-
-def dense_nwd(objects, priors):
-    a, b = (torch.cat([x[:, :2] + x[:, 2:], x[:, 2:] - x[:, :2]], 1).T.contiguous() / 2 for x in (objects, priors))
-    total = (a[0, :, None] - b[0]).square_()
-    for k in (1, 2, 3):
-        total += (a[k, :, None] - b[k]).square_()
-    return total.sqrt_().div_(-12.8).exp_()
-
-
-def dense_ranking(objects, topk=2):
-    scores = dense_nwd(objects, anchors())
-    assigned = torch.where(scores.amax(0) < 0.3, 0, -1)
-    for index, (row, least) in enumerate(zip(scores, scores.topk(topk).values[:, -1], strict=True)):
-        assigned[row >= least] = index + 1
-    return assigned
 
 
 def assign(assigner, objects):
@@ -65,7 +50,7 @@ def run():
     for count in (25, 500):
         objects = crowd(count)
         ours = [partial(assign, RankingAssigner(conflicts=rule), objects) for rule in ("best", "last")]
-        dense, best, last = race(partial(dense_ranking, objects), *ours, budget=0.6)
+        dense, best, last = race(partial(assign, DenseRanking(), objects), *ours, budget=0.6)
         rows.append((f"Ranking by NWD, {count} objects", "dense", dense, best))
         rows.append(("The same by the published rule", "dense", dense, last))
     for count in (25, 200):

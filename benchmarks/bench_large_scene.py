@@ -5,17 +5,12 @@ a CPU, pictures included. The detectors have random weights. The small one keeps
 time, the ResNet-50 one gets 16 larger tiles, which it resizes to its usual 1024 input.
 """
 
-import re
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.bench_dota import mosaics
-from benchmarks.harness import table
+from benchmarks.harness import peak_gigabytes, table
 
-# A child's ru_maxrss starts from its parent's, so the child reports its own.
-CHILD = "import sys, mmgauss.cli as c; assert not c.main(sys.argv[1:]); print(open('/proc/self/status').read())"
 PREDICTIONS = {
     "ssdd/retinanet_kld": ("--size", 1024, "--cfg-options", "model.test_cfg.score_thr=0"),
     "kld/retinanet_dota": ("--size", 5000, "--gap", 0),
@@ -23,9 +18,7 @@ PREDICTIONS = {
 
 
 def peak(*command: object) -> str:
-    status = subprocess.run([sys.executable, "-c", CHILD, *map(str, command)], check=True, capture_output=True).stdout
-    kibibytes = int(re.findall(rb"VmHWM:\s*(\d+)", status)[0])
-    return f"{kibibytes * 1024 / 1e9:.2f} GB"
+    return f"{peak_gigabytes(*command):.2f} GB"
 
 
 def random_checkpoint(name: str, path: Path) -> Path:

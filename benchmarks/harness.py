@@ -1,7 +1,10 @@
 """Timing and reporting that all benchmarks share."""
 
 import os
+import re
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -32,6 +35,16 @@ def race(*contestants: Callable[[], object], budget: float = 1.0) -> list[float]
                 seen.append(once(contestant))
                 spent += seen[-1]
     return [statistics.median(seen) for seen in times]
+
+
+def peak_gigabytes(*command: object) -> float:
+    """Run a command of mmgauss in a fresh process, and give the peak of its resident set."""
+    # A child's ru_maxrss starts from its parent's, so the child reports its own.
+    child = "import sys, mmgauss.cli as c; assert not c.main(sys.argv[1:]); print(open('/proc/self/status').read())"
+    done = subprocess.run([sys.executable, "-c", child, *map(str, command)], cwd=ROOT, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr[-2000:])
+    return int(re.findall(r"VmHWM:\s*(\d+)", done.stdout)[-1]) * 1024 / 1e9
 
 
 def duration(seconds: float) -> str:
