@@ -1,4 +1,4 @@
-# The detector of `mmgauss demo`: the small SSDD RetinaNet with two levels, on generated scenes of 128 × 128.
+# The small SSDD RetinaNet with two levels, on the generated scenes of `mmgauss demo`, which are 128 × 128.
 _base_ = "../ssdd/retinanet_kld.py"
 
 model = dict(

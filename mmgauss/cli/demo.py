@@ -41,7 +41,9 @@ def trained(args: argparse.Namespace) -> Any:
     if args.scenes < 1:
         raise InputError("--scenes must be at least 1")
     folder = _folder(args.work_dir)
-    args.config, args.data_root = "demo/retinanet", folder / "scenes"
+    # The recommended recipe predicts Gaussians, and that of a square has no angle.
+    args.config = "demo/retinanet" if args.objects == "square" else "demo/recommended"
+    args.data_root = folder / "scenes"
     config = read_config(args)
 
     from mmengine.hooks import Hook
