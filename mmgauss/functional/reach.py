@@ -50,6 +50,8 @@ class Reach:
 
     def _stretches(self, floor: Tensor, rectangles: bool) -> tuple[Tensor | float, Tensor | float, Tensor | float]:
         """The stretch of a prediction, that of a target, and the target's margin."""
+        if not self.bounded:
+            return 0.0, 0.0, 0.0
         if self.overlap:
             # Along any line, let the centres be ρ times the sum of the half extents apart. A box's mass is densest at
             # its centre, so at most (1 - ρ) / 2 of each lies beyond the point between them: IoU <= (1 - ρ) / (1 + ρ).

@@ -29,7 +29,7 @@ def vote(boxes: Tensor, scores: Tensor, kept: Tensor, threshold: float = 0.5, la
             raise InputError(f"{len(boxes)} boxes need as many {name}, not the shape {tuple(column.shape)}")
     if not 0 <= threshold <= 1:
         raise InputError(f"the threshold of voting is an IoU from 0 to 1, not {threshold}")
-    boxes = upcast(boxes)
+    boxes, kept = upcast(boxes), torch.arange(len(boxes), device=boxes.device)[kept]
     gaussians = Gaussian.from_boxes(boxes.double())  # A covariance needs float64 to keep the width of a thin box.
     moments = torch.cat([torch.ones_like(gaussians.mean[:, :1]), gaussians.mean, gaussians.covariance.flatten(1)], 1)
     moments = moments * scores.double().nan_to_num(0).square().clamp(min=1e-100)[:, None]

@@ -8,7 +8,7 @@ from mmgauss.functional.iou import iou
 from mmgauss.functional.nms import nms
 from mmgauss.functional.pairwise import pairwise
 from mmgauss.functional.screen import Screen
-from tests.functional.dense import draw, greedy
+from tests.functional.dense import draw, greedy, matrix
 
 
 def clusters(generator, count, copies, kind):
@@ -16,9 +16,9 @@ def clusters(generator, count, copies, kind):
     return boxes + torch.randn(boxes.shape, generator=generator) * torch.tensor([0.3] * 4 + [0.05] * 4)[:kind]
 
 
+@pytest.mark.parametrize("measure", ["iou", "iof", "nwd", "kld", "gcd", "probiou", "ewd", "p2p"])
 @given(
     seed=st.integers(0, 10**6),
-    measure=st.sampled_from(["iou", "iof", "nwd", "kld", "gcd", "probiou", "ewd", "p2p"]),
     kind=st.sampled_from([4, 5, 8]),
     count=st.sampled_from([0, 1, 2, 60, 90]),
     threshold=st.sampled_from([0, 0.11, 0.53, 0.85, 1]),
@@ -69,6 +69,16 @@ def test_the_screen_is_never_wrong(threshold):
     i, j = torch.cartesian_prod(torch.arange(300), torch.arange(300)).T
     (sure, maybe), above = Screen(boxes, threshold)(i, j), iou(boxes[i].double(), boxes[j].double()) > threshold
     assert sure.any() and above[sure].all() and maybe[above].all()
+
+
+@pytest.mark.parametrize("measure", ["p2p", lambda pred, target: iou(pred, target).sqrt()])
+@pytest.mark.parametrize("count", [20, 200])
+def test_a_measure_without_a_bound(measure, count):
+    boxes, scores = draw(torch.Generator().manual_seed(0), count, 5, 60), torch.linspace(1, 0, count)
+    hits, kept = matrix(measure, boxes, boxes) > 0.4, []
+    for box in range(count):
+        kept += [] if hits[kept, box].any() else [box]
+    assert nms(boxes, scores, 0.4, measure).tolist() == kept != list(range(count))
 
 
 @pytest.mark.parametrize("copies", [1, 100])

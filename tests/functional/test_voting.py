@@ -26,6 +26,12 @@ def test_voting_is_a_weighted_mean_of_moments(seed, count, threshold, classes):
     assert_close(found.covariance, torch.einsum("kn,iln,jln->kij", weights, axes, axes))
 
 
+def test_any_index_picks_the_kept():
+    boxes, scores = torch.tensor([[5.0, 5, 40, 4, 0], [6, 5, 40, 4, 0]]), torch.ones(2)
+    for kept in ([-1], [False, True]):
+        assert_close(vote(boxes, scores, torch.tensor(kept)), vote(boxes, scores, torch.tensor([1])))
+
+
 def test_angles_average_across_the_boundary():
     boxes = torch.tensor([[5.0, 5, 40, 4, 1.55], [5, 5, 40, 4, -1.55]])
     assert iou(vote(boxes, torch.ones(2), torch.tensor([0])), torch.tensor([5, 5, 40, 4, torch.pi / 2])) > 0.95
