@@ -44,7 +44,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"{__name__}.{name}")
             command.description = module.__doc__
             module.add_arguments(command)
-    args = parser.parse_args(argv)
+    if argv and argv[0] in COMMANDS and "--" not in argv:  # So that a flag may stand between two paths.
+        args = commands.choices[argv[0]].parse_intermixed_args(argv[1:], argparse.Namespace(command=argv[0]))
+    else:
+        args = parser.parse_args(argv)
     try:
         return module.run(args) or 0
     except (InputError, OSError) as error:

@@ -22,7 +22,7 @@ def tiny(tmp_path):
 def test_real_detections_get_the_official_scores(cli, data, tmp_path, zipped):
     detections = data / "dota/detections"
     source = shutil.make_archive(tmp_path / "d", "zip", detections) if zipped else detections
-    status, out, _ = cli("eval", data / "dota/labels_for_scoring", source, "--json")
+    status, out, _ = cli("eval", data / "dota/labels_for_scoring", "--json", source)
     figures = json.loads(out)
     for name, expected in json.loads((data / "dota/expected_scores.json").read_text()).items():
         assert figures[name] == pytest.approx(expected, abs=1e-5)
