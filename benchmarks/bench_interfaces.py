@@ -1,8 +1,9 @@
 """The other interfaces.
 
-What the other sections leave out, each at a small and a large size. Anchors are those of an RPN, and objects are random
-boxes of 8 to 128 px. A coder has no peer that codes alike, so it stands against MMRotate's own, encoding and then
-decoding. A data set is built and checked, without reading an image's pixels; ours also reads each header.
+What the other sections leave out, each at a small and a large size. Anchors are those of an RPN, and objects are
+random boxes of 8 to 128 px. Scattered so, few suppress each other, which is the worst case for the peers' NMS. A coder
+has no peer that codes alike, so it stands against MMRotate's own, encoding and then decoding. A data set is built and
+checked, without reading an image's pixels; ours also reads each header.
 """
 
 import contextlib
@@ -66,7 +67,13 @@ def assigners():
         scene = InstanceData(priors=priors), truth
         pair = MaxIoUAssigner(**THRESHOLDS).assign, ThresholdAssigner(**THRESHOLDS).assign
         yield row(f"`ThresholdAssigner`, upright, {size}", "`MaxIoUAssigner`", *pair, *scene)
-        yield row(f"`RankingAssigner`, {size}", "dense", DenseRanking().assign, RankingAssigner().assign, *scene)
+        yield row(
+            f"`RankingAssigner`, {size}",
+            "dense",
+            DenseRanking().assign,
+            RankingAssigner(conflicts="last").assign,
+            *scene,
+        )
 
 
 def suppression():

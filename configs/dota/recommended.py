@@ -1,4 +1,5 @@
-# The recipe of ssdd/recommended.py on MMRotate's ResNet-50 RetinaNet. It is not yet measured on DOTA.
+# The recipe of ssdd/recommended.py on the ResNet-50 RetinaNet of MMRotate. It is not yet measured on DOTA.
+# NMS keeps the threshold of 0.1, at which tiles are merged too.
 _base_ = "../_base_/dota_retinanet.py"
 
 model = dict(
@@ -19,5 +20,5 @@ model = dict(
     train_cfg=dict(
         assigner=dict(_delete_=True, type="mmgauss.RankingAssigner", measure="probiou", topk=10, neg_thr=0.5)
     ),
-    test_cfg=dict(nms=dict(iou_threshold=0.45), vote_thr=0.5),
+    test_cfg=dict(vote_thr=0.5),
 )

@@ -13,5 +13,5 @@ model = dict(
     train_cfg=dict(
         assigner=dict(_delete_=True, type="mmgauss.RankingAssigner", measure="probiou", topk=10, neg_thr=0.5)
     ),
-    test_cfg=dict(nms=dict(iou_threshold=0.45), vote_thr=0.5),
+    test_cfg=dict(nms=dict(type="torch.ops.mmgauss.nms", iou_threshold=0.45), vote_thr=0.5),
 )

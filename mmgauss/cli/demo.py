@@ -1,6 +1,7 @@
 """Draw scenes of rotated objects, train a small detector on them, and score it on scenes that it has not seen.
 
 It needs no download and no GPU, and takes a minute or two. The picture shows the predicted boxes and their Gaussians.
+Boats get the recommended recipe, which predicts no angle; for a loss with an angle term, use --objects square.
 
 Example:
   mmgauss demo

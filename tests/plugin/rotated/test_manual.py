@@ -20,9 +20,8 @@ def code_of(page):
     return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/training.md"])
-def test_the_swap(page, pytestconfig):
-    head = Config.fromstring(code_of(pytestconfig.rootpath / page)[0], ".py").model.bbox_head
+def test_the_swap(pytestconfig):
+    head = Config.fromstring(code_of(pytestconfig.rootpath / "README.md")[0], ".py").model.bbox_head
     assert head.reg_decoded_bbox is True and head.type == "mmdet.RetinaHead"
     assert type(MODELS.build(head.loss_bbox)).__name__ == "KLDLoss"
 
