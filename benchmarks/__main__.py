@@ -7,6 +7,8 @@ import argparse
 import os
 import platform
 import re
+import subprocess
+import sys
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -53,7 +55,10 @@ if __name__ == "__main__":
     args = parser.parse_args()
     if strangers := set(args.names) - set(NAMES):
         parser.error(f"no benchmark is called {', '.join(strangers)}")
-    for name in args.names or NAMES:
-        print(text := section(name), flush=True)
-        if args.write:
-            write(name, text)
+    if len(args.names) != 1:  # Each gets a fresh process, as some peers patch libraries when they are imported.
+        for name in args.names or NAMES:
+            subprocess.run([sys.executable, "-m", "benchmarks", name, *["--write"] * args.write], check=True)
+        sys.exit()
+    print(text := section(args.names[0]), flush=True)
+    if args.write:
+        write(args.names[0], text)
