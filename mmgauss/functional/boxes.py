@@ -58,6 +58,12 @@ def kind(boxes: Tensor) -> int:
     return boxes.shape[-1]
 
 
+def one_for_each(boxes: Tensor, **values: Tensor | None) -> None:
+    for name, column in values.items():
+        if column is not None and column.shape != boxes.shape[:1]:
+            raise InputError(f"{len(boxes)} boxes need as many {name}, not the shape {tuple(column.shape)}")
+
+
 def limited(sides: Tensor, least: float = MIN_SIDE) -> Tensor:
     """``sides`` within the limits, and with their gradient untouched."""
     if not sides.requires_grad:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from mmgauss.errors import InputError
 
-from .boxes import kind
+from .boxes import kind, one_for_each
 from .iou import iou
 from .neighbours import overlapping_pairs
 from .numerics import upcast
@@ -141,9 +141,7 @@ def nms(
     reach = Reach(measure, **options)
     if not kind(boxes) or boxes.dim() != 2:
         raise InputError(f"nms takes a list of boxes, not the shape {tuple(boxes.shape)}")
-    for name, column in (("scores", scores), ("labels", labels)):
-        if column is not None and column.shape != boxes.shape[:1]:
-            raise InputError(f"{len(boxes)} boxes need as many {name}, not the shape {tuple(column.shape)}")
+    one_for_each(boxes, scores=scores, labels=labels)
     if not 0 <= threshold <= 1:
         raise InputError(f"the threshold of NMS is a similarity from 0 to 1, not {threshold}")
     order = scores.nan_to_num(-torch.inf).argsort(descending=True, stable=True)

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from mmgauss.errors import InputError
 
-from .boxes import kind
+from .boxes import kind, one_for_each
 from .gaussian import Gaussian
 from .numerics import upcast
 from .reach import Reach, select
@@ -24,9 +24,7 @@ def vote(boxes: Tensor, scores: Tensor, kept: Tensor, threshold: float = 0.5, la
     """
     if kind(boxes) != 5 or boxes.dim() != 2:
         raise InputError(f"vote takes a list of rotated boxes, not the shape {tuple(boxes.shape)}")
-    for name, column in (("scores", scores), ("labels", labels)):
-        if column is not None and column.shape != boxes.shape[:1]:
-            raise InputError(f"{len(boxes)} boxes need as many {name}, not the shape {tuple(column.shape)}")
+    one_for_each(boxes, scores=scores, labels=labels)
     if not 0 <= threshold <= 1:
         raise InputError(f"the threshold of voting is an IoU from 0 to 1, not {threshold}")
     boxes, kept = upcast(boxes), torch.arange(len(boxes), device=boxes.device)[kept]

@@ -1,4 +1,4 @@
-"""The part of a box loss that ``torch.compile`` turns into one kernel forward and one backward."""
+"""The part of a box loss that ``torch.compile`` fuses, forward and backward."""
 
 from collections.abc import Callable
 from itertools import count

@@ -34,7 +34,8 @@ def graphs():
 
 def from_a_head(rows, positives, kind=5):
     """The rows of weight 0 hold rubbish, and one prediction has collapsed."""
-    target, weight = random_boxes(rows, rows, kind=kind).float(), torch.zeros(rows, kind)
+    target, weight = random_boxes(rows, rows, kind=5 if kind == 8 else kind).float(), torch.zeros(rows, kind)
+    target = F.corners(target).flatten(1) if kind == 8 else target
     pred = target + torch.linspace(0.01, 0.3, kind)
     weight[:positives] = torch.linspace(0.5, 1, positives)[:, None]
     pred[positives:], target[positives:] = torch.inf, torch.nan
