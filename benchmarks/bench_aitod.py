@@ -6,9 +6,6 @@ set: generated objects and detections, scored once by `mmgauss eval` in a proces
 """
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
 
-from benchmarks.harness import DATA, duration, race, speedups, table
+from benchmarks.harness import DATA, duration, peak_gigabytes, race, speedups, table
 from mmgauss.scenes.coco import Detections, read_coco, read_detections, write_detections
 from mmgauss.scoring.aitod import CAPS, SIZES, score_aitod
 
@@ -63,9 +60,6 @@ def run():
         files = generate(Path(folder))
         work = f"14,000 images of 25 objects and 300 detections ({files[1].stat().st_size / 1e6:.0f} MB of JSON)"
         start = time.perf_counter()
-        command = subprocess.Popen([sys.executable, "-m", "mmgauss", "eval", *files], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(command.pid, 0)
-        row = work, duration(time.perf_counter() - start), f"{usage.ru_maxrss * 1024 / 1e9:.1f} GB"
-    if status:
-        raise RuntimeError("mmgauss eval failed")
+        peak = peak_gigabytes("eval", *files)
+        row = work, duration(time.perf_counter() - start), f"{peak:.1f} GB"
     return f"{small}\n\n{table(['Work', 'Time', 'Peak memory'], [row])}"

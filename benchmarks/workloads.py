@@ -2,14 +2,13 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
 from mmengine import Config
 
+from benchmarks.bench_dota import mmgauss
 from benchmarks.harness import DATA, ROOT
 from mmgauss.scenes.coco import read_coco
 
@@ -32,8 +31,7 @@ def crowded_tile(folder: Path) -> Config:
     for part, suffix in (("images", "*"), ("labelTxt", "txt")):
         (folder / "scene" / part).mkdir(parents=True)
         shutil.copy(next((DATA / "dota" / part).glob(f"P0706.{suffix}")), folder / "scene" / part)
-    split = [sys.executable, "-m", "mmgauss", "split", folder / "scene", folder / "tiles"]
-    subprocess.run(split, check=True, capture_output=True)
+    mmgauss("split", folder / "scene", folder / "tiles")
     *others, _ = sorted((folder / "tiles/annfiles").glob("*.txt"), key=lambda path: path.read_text().count("\n"))
     for labels in others:
         labels.unlink()
