@@ -1,5 +1,7 @@
 """MMEngine's runner, made safe to kill and to hand a stranger's checkpoint, and able to run several ranks on CPUs."""
 
+import atexit
+import time
 import zipfile
 from glob import escape
 from pathlib import Path
@@ -44,6 +46,11 @@ class Runner(runner.Runner):
                 raise InputError(f"--launcher {self.launcher} needs GPUs; on CPUs use tools/dist_train.sh")
             torch.distributed.init_process_group("gloo")
         super().setup_env(env_cfg)
+        if is_distributed() and torch.distributed.get_backend() == "gloo":
+            # Gloo's threads free an exchange's tensors after it has returned, and take the GIL to do so. If Python is
+            # shutting down by then, the process aborts. Nothing waits for them: destroy_process_group deadlocks on
+            # PyTorch 2.0, and leaves them running while anything refers to the group. So they are given a turn.
+            atexit.register(time.sleep, 1)
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
         if not self.distributed or get_device() != "cpu" or model_wrapper_cfg is not None:

@@ -1,8 +1,4 @@
 import json
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import torch
@@ -14,6 +10,7 @@ from PIL import Image
 
 from mmgauss.errors import InputError
 from mmgauss.scenes.coco import read_coco, read_detections
+from tests.plugin.ranks import on_two_ranks
 
 
 def dataset(ann_file, **options):
@@ -68,13 +65,8 @@ def test_metric_gives_the_official_figures_and_a_file_that_does(data, expected, 
     assert json.loads(out[out.index("{") :]) == expected
 
 
-def test_metric_on_two_ranks(data, expected, tmp_path, pytestconfig):
-    command, root = [sys.executable, __file__, data / "tiny", tmp_path], pytestconfig.rootpath
-    environment = os.environ | {"PYTHONPATH": str(root)}
-    ranks = [subprocess.Popen([*command, rank], cwd=tmp_path, env=environment) for rank in "01"]
-    assert [rank.wait(300) for rank in ranks] == [0, 0]
-    for rank in "01":
-        assert json.loads((tmp_path / rank).read_text()) == expected
+def test_metric_on_two_ranks(data, expected, tmp_path):
+    assert on_two_ranks(score_tiny, data / "tiny", tmp_path) == [expected, expected]
 
 
 def test_dataset_equals_the_stock_one(data):
@@ -148,9 +140,3 @@ def test_metric_takes_its_labels_from_the_dataset(labels):
 def test_metric_names_a_bad_detection(labels, found, message):
     with pytest.raises(InputError, match=message):
         score([found], dataset(labels).metainfo)
-
-
-if __name__ == "__main__":
-    folder, scratch, rank = map(Path, sys.argv[1:])
-    torch.distributed.init_process_group("gloo", (scratch / "store").as_uri(), world_size=2, rank=int(rank.name))
-    (scratch / rank).write_text(json.dumps(score_tiny(folder)))

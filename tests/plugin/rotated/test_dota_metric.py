@@ -1,13 +1,11 @@
 import json
-import os
-import subprocess
-import sys
 
 import pytest
 import torch
 
 pytest.importorskip("mmrotate")
 
+from mmengine.dist import get_dist_info  # noqa: E402
 from mmengine.registry import METRICS  # noqa: E402
 from mmengine.structures import InstanceData  # noqa: E402
 from mmrotate.structures.bbox import RotatedBoxes  # noqa: E402
@@ -15,6 +13,7 @@ from mmrotate.structures.bbox import RotatedBoxes  # noqa: E402
 from mmgauss.errors import InputError  # noqa: E402
 from mmgauss.scenes.classes import DOTA  # noqa: E402
 from mmgauss.scenes.submission import read_detections  # noqa: E402
+from tests.plugin.ranks import on_two_ranks  # noqa: E402
 
 SHIP = "1010 480 1190 480 1190 520 1010 520 ship 0"
 TILES = {"s__1024__0___0": [(1017, 500, 14, 40, 0)], "s__1024__824___0": [(276, 500, 180, 40, 0)]}
@@ -33,8 +32,9 @@ def evaluate(samples, meta=None, size=None, **options):
     return metric.evaluate(size or len(samples))
 
 
-def real_figures(data, rank=0, ranks=1):
+def real_figures(data):
     """Score the real detections, as the share of one rank. A sampler pads the shares to one length."""
+    rank, ranks = get_dist_info()
     found = read_detections(f"{data}/dota/detections").with_classes(DOTA["dota-v1.0"])[0]
     names, samples = [*found.images, "no detections"], []
     for place in range(rank, len(names) + -len(names) % ranks, ranks):
@@ -58,17 +58,9 @@ def test_official_scores_on_one_rank(data):
     assert_official(real_figures(data), data)
 
 
-def test_official_scores_on_two_ranks(data, tmp_path, pytestconfig):
-    code = f"""
-import json, runpy, sys, torch.distributed, tests.conftest
-rank = int(sys.argv[1])
-torch.distributed.init_process_group("gloo", {(tmp_path / "store").as_uri()!r}, rank=rank, world_size=2)
-print(json.dumps(runpy.run_path({__file__!r})["real_figures"]({str(data)!r}, rank, 2)))
-torch.distributed.destroy_process_group()
-"""
-    options = dict(cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(pytestconfig.rootpath)}, stdout=subprocess.PIPE)
-    for process in [subprocess.Popen([sys.executable, "-c", code, rank], **options) for rank in "01"]:
-        assert_official(json.loads(process.communicate()[0].splitlines()[-1]), data)
+def test_official_scores_on_two_ranks(data, tmp_path):
+    for figures in on_two_ranks(real_figures, data, tmp_path):
+        assert_official(figures, data)
 
 
 @pytest.fixture
