@@ -10,7 +10,7 @@ from mmdet.datasets import BaseDetDataset
 from mmengine.logging import print_log
 
 from mmgauss.errors import InputError, unknown
-from mmgauss.plugin.loading import keep_colours
+from mmgauss.plugin.loading import check_images, keep_colours
 from mmgauss.registry import DATASETS
 from mmgauss.scenes.classes import class_list, describe_strangers, key
 from mmgauss.scenes.coco import Coco, read_coco
@@ -49,6 +49,8 @@ class AITODDataset(BaseDetDataset):
                 f"{len(missing)} of the {len(paths)} images of {self.ann_file} are missing, as {missing[0]} is"
             )
             print_log(self._missing, "current", WARNING)
+        else:
+            check_images(self.pipeline, paths)
 
     def prepare_data(self, idx: int) -> Any:
         # The labels alone are of use without the images; a run is not, and should stop at its first step.

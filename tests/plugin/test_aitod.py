@@ -123,6 +123,17 @@ def test_a_tiffs_fourth_band_does_not_darken_it(labels):
     assert ours[0]["img"][0, 0].tolist() == [50, 100, 200]
 
 
+@pytest.mark.parametrize("suffix", [".png", ".TIF"])
+def test_deep_images_are_read_whole_or_refused(labels, suffix):
+    labels.write_text(labels.read_text().replace(".png", suffix))
+    Image.new("L", (64, 64)).save(labels.with_name(f"4{suffix}"))
+    Image.new("I;16", (64, 64), 4000).save(labels.with_name(f"9{suffix}"))
+    with pytest.raises(InputError, match=f"9{suffix} has more than 8 bits"):
+        dataset(labels, data_root=str(labels.parent), pipeline=[{"type": "LoadImageFromFile"}])
+    whole = [{"type": "LoadImageFromFile", "color_type": "unchanged"}]
+    assert dataset(labels, data_root=str(labels.parent), pipeline=whole)[1]["img"].max() == 4000
+
+
 def test_metric_takes_its_labels_from_the_dataset(labels):
     found = sample(4, [[30, 30, 39, 39], [0, 0, 5, 5], [1, 1, 9, 9]], [0.5, 0.9, 1], [3, 0, 11])
     scores = score([found], dataset(labels).metainfo, classwise=True)
