@@ -36,7 +36,7 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
 def read_config(args: argparse.Namespace) -> Any:
     from mmengine import DictAction
 
-    from mmgauss.plugin.configs import blaming, load_config
+    from mmgauss.plugin.configs import blaming, check_voting, load_config
 
     for option in args.cfg_options:
         if "=" not in option:
@@ -44,7 +44,9 @@ def read_config(args: argparse.Namespace) -> Any:
     parsed = argparse.Namespace()
     with blaming("--cfg-options"):
         DictAction([], "options")(None, parsed, args.cfg_options)
-    return load_config(args.config, parsed.options, args.data_root)
+    config = load_config(args.config, parsed.options, args.data_root)
+    check_voting(config)
+    return config
 
 
 def prepare(args: argparse.Namespace, parts: list[str]) -> Any:

@@ -91,6 +91,18 @@ def check_data(config: Config, parts: Iterable[str]) -> None:
                 raise InputError(f"no data at {Path(root, name)}: say where it is with --data-root")
 
 
+def check_voting(config: Config) -> None:
+    """MMDetection ignores what it does not know in ``test_cfg``, so a head that cannot vote would not say so."""
+    if all(section.get("vote_thr") is None for _, section in sections(config.model)):
+        return
+    for key, head in sections(config.model):
+        if key != "bbox_head" or not isinstance(name := head.get("type"), str):
+            continue
+        with blaming(key), MODELS.switch_scope_and_registry(head.get("_scope_", config.get("default_scope"))) as own:
+            if (kind := own.get(name)) and not getattr(kind, "votes", False):
+                raise InputError(f"{name} cannot vote: set vote_thr=None in model.test_cfg")
+
+
 def check_losses(config: Config) -> None:
     if config.get("default_scope"):
         init_default_scope(config.default_scope)

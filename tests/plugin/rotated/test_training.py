@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -13,6 +14,8 @@ from mmengine import Config
 from mmengine.logging import MessageHub
 
 from mmgauss import bundled
+from mmgauss.errors import InputError
+from mmgauss.plugin.configs import check_voting, load_config
 from mmgauss.scenes.generated import write_scenes
 from tests.plugin.test_checkpoints import MakesAFolder
 
@@ -76,6 +79,7 @@ def test_train_test_and_resume(cli, flags, tmp_path):
         (["--cfg-options", "val_dataloader.dataset.ann_file=gone"], "gone"),
         (["--cfg-options", "model.bbox_head.loss_bbox.type=mmgauss.KLLoss"], "did you mean 'mmgauss.KLDLoss'"),
         (["--cfg-options", "model.bbox_head.loss_bbox.beta=1"], "_delete_=True"),
+        (["--cfg-options", "model.test_cfg.vote_thr=0.5"], "RetinaHead cannot vote"),
         (["--cfg-options", "seed"], "KEY=VALUE"),
     ],
 )
@@ -84,6 +88,16 @@ def test_mistakes_are_one_line_before_any_work(cli, flags, tmp_path, arguments, 
         pytest.skip("there is a GPU")
     status, _, error = cli("train", CONFIG, *flags(), *arguments)
     assert status == 2 and message in error and error.count("\n") == 1 and not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    "name, votes",
+    [("gaucho/fcos_dota", True), ("ssdd/recommended", True), ("ssdd/stock", False)],
+)
+def test_only_a_head_that_votes_takes_the_threshold(name, votes):
+    check_voting(load_config(name, {"model.test_cfg.vote_thr": None}))
+    with nullcontext() if votes else pytest.raises(InputError, match="cannot vote"):
+        check_voting(load_config(name, {"model.test_cfg.vote_thr": 0.5}))
 
 
 def test_too_few_classes_and_a_broken_config(cli, flags, tmp_path):

@@ -62,6 +62,8 @@ class GauChoRetinaHead(_GauCho, PositiveRetinaHead):
     ``vote_thr`` in ``test_cfg``, each box that NMS keeps is refined by :func:`vote` at that threshold.
     """
 
+    votes = True
+
     def box_loss(self, anchors: Tensor, deltas: Tensor, boxes: Tensor, avg_factor: float) -> Tensor:
         return self.factor_loss(anchors, deltas, boxes, avg_factor=avg_factor)
 
@@ -72,6 +74,8 @@ class GauChoFCOSHead(_GauCho, PositiveFCOSHead):
 
     It takes ``vote_thr`` as :class:`GauChoRetinaHead` does.
     """
+
+    votes = True
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
