@@ -8,7 +8,7 @@ from mmcv.transforms import LoadImageFromFile
 from mmengine.dataset import Compose
 
 from mmgauss.errors import InputError
-from mmgauss.scenes.images import SUFFIXES, fades, image_size
+from mmgauss.scenes.images import check_bands, fades
 
 
 def _loader(pipeline: Compose) -> LoadImageFromFile | None:
@@ -16,11 +16,13 @@ def _loader(pipeline: Compose) -> LoadImageFromFile | None:
 
 
 def check_images(pipeline: Compose, paths: Iterable[str]) -> None:
-    """Refuse images of which ``pipeline`` would drop bits or bands. One that loads them unchanged drops none."""
-    if (loader := _loader(pipeline)) and loader.color_type != "unchanged":
-        for path in map(Path, paths):
-            if path.suffix.lower() in SUFFIXES:
-                image_size(path)
+    """Refuse images of which the stock loader would drop bits or bands. A subclass, or a flag by number, may not."""
+    loader = _loader(pipeline)
+    if loader is None or type(loader) is not LoadImageFromFile or not isinstance(loader.color_type, str):
+        return
+    if loader.imdecode_backend != "tifffile" and (loader.imdecode_backend, loader.color_type) != ("cv2", "unchanged"):
+        for path in paths:
+            check_bands(Path(path))
 
 
 def keep_colours(pipeline: Compose, paths: Iterable[str]) -> None:

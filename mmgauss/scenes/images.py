@@ -3,6 +3,7 @@
 import mmap
 import struct
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -58,20 +59,37 @@ def _header(path: Path) -> ImageFile.ImageFile:
     raise InputError(f"{path} is damaged, or is no grey or RGB image; if it has more bands or bits, {_CURE}")
 
 
+def _refuse_more_than_colour(image: ImageFile.ImageFile, path: Path) -> None:
+    tags = getattr(image, "tag_v2", {})
+    deep = image.format == "PNG" and any(";16" in str(tile[3]) for tile in image.tile)
+    if deep or np.max(tags.get(ExifTags.Base.BitsPerSample, 8)) > 8:
+        raise InputError(f"{path} has more than 8 bits a band: {_CURE}")
+    # An extra sample of kind 0 is data, such as near infrared; the other kinds are transparency.
+    extra, bands = tags.get(ExifTags.Base.ExtraSamples, ()), tags.get(ExifTags.Base.SamplesPerPixel, 1)
+    if 0 in extra or bands > len(image.getbands()):
+        raise InputError(f"{path} has bands besides grey or red, green and blue: {_CURE}")
+
+
+def check_bands(path: Path) -> None:
+    """Refuse an image whose header tells of more than 8-bit colour. Any other fault is left to its decoder."""
+    try:
+        image = _header(path)
+    except InputError:
+        if path.suffix.lower() in (".tif", ".tiff"):  # Pillow opens few of the layouts that deep TIFFs have.
+            raise
+        return
+    with image:
+        _refuse_more_than_colour(image, path)
+
+
 def image_size(path: Path) -> tuple[int, int]:
     """(width, height), from the header alone. Refuses what `read_image` could not read without loss."""
     with _header(path) as image:
         width, height = image.size
-        tags = getattr(image, "tag_v2", {})
-        deep = image.format == "PNG" and any(";16" in str(tile[3]) for tile in image.tile)
-        if deep or np.max(tags.get(ExifTags.Base.BitsPerSample, 8)) > 8:
-            raise InputError(f"{path} has more than 8 bits a band: {_CURE}")
-        # An extra sample of kind 0 is data, such as near infrared; the other kinds are transparency.
-        extra, bands = tags.get(ExifTags.Base.ExtraSamples, ()), tags.get(ExifTags.Base.SamplesPerPixel, 1)
-        if 0 in extra or bands > len(image.getbands()):
-            raise InputError(f"{path} has bands besides grey or red, green and blue: {_CURE}")
-        if "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
-            width, height = height, width
+        _refuse_more_than_colour(image, path)
+        with suppress(SyntaxError, struct.error):  # OpenCV, too, passes over broken EXIF data.
+            if "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
+                width, height = height, width
     if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
         limit = f"{MAX_PIXELS:,} pixels (32,768 × 32,768), and {MAX_SIDE:,} a side"
         raise InputError(f"{path} is {width:,} × {height:,}; the limit is {limit}")

@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import pytest
 import torch
 from mmdet.datasets import CocoDataset
@@ -130,8 +131,15 @@ def test_deep_images_are_read_whole_or_refused(labels, suffix):
     Image.new("I;16", (64, 64), 4000).save(labels.with_name(f"9{suffix}"))
     with pytest.raises(InputError, match=f"9{suffix} has more than 8 bits"):
         dataset(labels, data_root=str(labels.parent), pipeline=[{"type": "LoadImageFromFile"}])
-    whole = [{"type": "LoadImageFromFile", "color_type": "unchanged"}]
-    assert dataset(labels, data_root=str(labels.parent), pipeline=whole)[1]["img"].max() == 4000
+    for flag in ("unchanged", cv2.IMREAD_ANYDEPTH):
+        whole = [{"type": "LoadImageFromFile", "color_type": flag}]
+        assert dataset(labels, data_root=str(labels.parent), pipeline=whole)[1]["img"].max() == 4000
+
+
+def test_other_faults_of_an_image_are_left_to_the_loader(labels):
+    Image.new("L", (64, 64), 7).save(labels.with_name("9.png"), exif=b"Exif\0\0not a directory")
+    ours = dataset(labels, data_root=str(labels.parent), pipeline=[{"type": "LoadImageFromFile"}])  # 4.png is empty.
+    assert ours[1]["img"].max() == 7
 
 
 def test_metric_takes_its_labels_from_the_dataset(labels):

@@ -10,7 +10,7 @@ from PIL import Image
 
 from mmgauss.errors import InputError
 from mmgauss.scenes import png
-from mmgauss.scenes.images import image_files, image_size, read_image, write_image
+from mmgauss.scenes.images import check_bands, image_files, image_size, read_image, write_image
 from mmgauss.scenes.pictures import colour, draw
 
 RGB = np.random.default_rng(0).integers(0, 256, (30, 50, 3), np.uint8)
@@ -47,14 +47,15 @@ def test_16_bits_are_refused(tmp_path, name, pixels):
         read_image(tmp_path / name)
 
 
-def test_float_and_multi_band_tiffs_are_refused(tmp_path):
+@pytest.mark.parametrize("use", [read_image, check_bands])
+def test_float_and_multi_band_tiffs_are_refused(tmp_path, use):
     Image.fromarray(RGB[..., 0].astype(np.float32)).save(tmp_path / "float.tif")
     Image.fromarray(RGB).convert("RGBX").save(tmp_path / "infrared.tif")
     Image.fromarray(RGB).save(eight := tmp_path / "eight.tif")
     eight.write_bytes(eight.read_bytes().replace(*(struct.pack("<2HIH", 277, 3, 1, bands) for bands in (3, 8))))
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match="make an 8-bit copy"):
-            read_image(path)
+            use(path)
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.bmp"])
@@ -115,3 +116,10 @@ def test_drawing_marks_the_outline_on_a_copy_and_shrinks_large_scenes():
     assert picture.shape == (50, 4096, 3)
     assert tuple(picture[10, 2000, ::-1]) == colour(1)
     assert not picture[25, 2000].any() and not black.any()
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+@pytest.mark.parametrize("exif", [b"not a directory", b"II*\0"])
+def test_broken_exif_data_is_passed_over(tmp_path, name, exif):
+    Image.new("L", (6, 4), 7).save(tmp_path / name, dpi=(72, 72), exif=b"Exif\0\0" + exif)
+    assert np.array_equal(read_image(tmp_path / name), np.full((4, 6, 3), 7))
