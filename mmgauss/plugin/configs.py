@@ -96,11 +96,11 @@ def check_voting(config: Config) -> None:
     if all(section.get("vote_thr") is None for _, section in sections(config.model)):
         return
     for key, head in sections(config.model):
-        if key != "bbox_head" or not isinstance(name := head.get("type"), str):
+        if "bbox_head" not in key or not isinstance(name := head.get("type"), str):
             continue
         with blaming(key), MODELS.switch_scope_and_registry(head.get("_scope_", config.get("default_scope"))) as own:
             if (kind := own.get(name)) and not getattr(kind, "votes", False):
-                raise InputError(f"{name} cannot vote: set vote_thr=None in model.test_cfg")
+                raise InputError(f"{name} cannot vote: set vote_thr to None")
 
 
 def check_losses(config: Config) -> None:

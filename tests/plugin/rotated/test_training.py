@@ -92,7 +92,7 @@ def test_mistakes_are_one_line_before_any_work(cli, flags, tmp_path, arguments, 
 
 @pytest.mark.parametrize(
     "name, votes",
-    [("gaucho/fcos_dota", True), ("ssdd/recommended", True), ("ssdd/stock", False)],
+    [("gaucho/fcos_dota", True), ("ssdd/recommended", True), ("ssdd/stock", False), ("kld/r3det_dota", False)],
 )
 def test_only_a_head_that_votes_takes_the_threshold(name, votes):
     check_voting(load_config(name, {"model.test_cfg.vote_thr": None}))
@@ -111,7 +111,8 @@ def test_too_few_classes_and_a_broken_config(cli, flags, tmp_path):
 def test_a_killed_run_resumes(cli, flags, tmp_path, pytestconfig):
     command = [sys.executable, pytestconfig.rootpath / "tools/train.py", CONFIG, *flags(epochs=1000)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while not (tmp_path / "run/epoch_2.pth").exists():
+        # Any epoch after the first will do: each checkpoint is deleted two epochs later.
+        while not {path.stem for path in tmp_path.glob("run/epoch_*.pth")} - {"epoch_1"}:
             assert process.poll() is None
             time.sleep(0.05)
         process.kill()
