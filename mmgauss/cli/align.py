@@ -6,7 +6,7 @@ POSE.before.png, POSE.after.png and POSE.cost.png. The exit status is 1 if the s
 
 examples:
   mmgauss align kitti --out pose.json
-  mmgauss align drive --calib rig.yaml --out pose.json
+  mmgauss align drive --calib rig.yaml --out drive.json
 
 rig.yaml:
   camera_matrix: [[720, 0, 640], [0, 720, 360], [0, 0, 1]]
