@@ -64,4 +64,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         score = train(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 0)
     print(f"AP50 {score:.3f}")
-    sys.exit(score < 0.7)
+    sys.exit(int(score < 0.7))
