@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mmengine import Config
-from mmengine.registry import MODELS, init_default_scope
+from mmengine.registry import MODELS, Registry, init_default_scope
 
 from mmgauss import registry
 from mmgauss.bundled import find_config
@@ -91,6 +91,13 @@ def check_data(config: Config, parts: Iterable[str]) -> None:
                 raise InputError(f"no data at {Path(root, name)}: say where it is with --data-root")
 
 
+@contextmanager
+def _registry_of(config: Config, key: str, section: Mapping[str, Any]) -> Iterator[Registry]:
+    """The registry that would build a section of the model. What goes wrong in the block is blamed on ``key``."""
+    with blaming(key), MODELS.switch_scope_and_registry(section.get("_scope_", config.get("default_scope"))) as own:
+        yield own
+
+
 def check_voting(config: Config) -> None:
     """MMDetection ignores what it does not know in ``test_cfg``, so a head that cannot vote would not say so."""
     if all(section.get("vote_thr") is None for _, section in sections(config.model)):
@@ -98,7 +105,7 @@ def check_voting(config: Config) -> None:
     for key, head in sections(config.model):
         if "bbox_head" not in key or not isinstance(name := head.get("type"), str):
             continue
-        with blaming(key), MODELS.switch_scope_and_registry(head.get("_scope_", config.get("default_scope"))) as own:
+        with _registry_of(config, key, head) as own:
             if (kind := own.get(name)) and not getattr(kind, "votes", False):
                 raise InputError(f"{name} cannot vote: set vote_thr to None")
 
@@ -110,7 +117,7 @@ def check_losses(config: Config) -> None:
         name = section.get("type")
         if "loss" not in key or not isinstance(name, str):
             continue
-        with blaming(key), MODELS.switch_scope_and_registry(section.get("_scope_", config.get("default_scope"))) as own:
+        with _registry_of(config, key, section) as own:
             if own.get(name) is None:
                 ours = [f"mmgauss.{loss}" for loss in registry.MODELS.module_dict if loss.endswith("Loss")]
                 raise unknown("loss", name, [*ours, *(loss for loss in own.module_dict if loss.endswith("Loss"))])

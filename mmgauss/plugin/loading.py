@@ -8,7 +8,7 @@ from mmcv.transforms import LoadImageFromFile
 from mmengine.dataset import Compose
 
 from mmgauss.errors import InputError
-from mmgauss.scenes.images import check_bands, fades
+from mmgauss.scenes.images import TIFF_SUFFIXES, check_bands, fades
 
 
 def _loader(pipeline: Compose) -> LoadImageFromFile | None:
@@ -28,7 +28,7 @@ def check_images(pipeline: Compose, paths: Iterable[str]) -> None:
 def keep_colours(pipeline: Compose, paths: Iterable[str]) -> None:
     """Have ``pipeline`` decode by Pillow if OpenCV would darken one of the images by its fourth band."""
     loader = _loader(pipeline)
-    tiffs = (Path(path) for path in paths if path.lower().endswith((".tif", ".tiff")))
+    tiffs = (Path(path) for path in paths if path.lower().endswith(TIFF_SUFFIXES))
     with suppress(InputError, OSError):  # What cannot be read is for the loader to report.
         if loader and loader.imdecode_backend == "cv2" and any(map(fades, tiffs)):
             loader.imdecode_backend = "pillow"

@@ -16,7 +16,8 @@ from mmgauss.files import atomic
 from mmgauss.scenes import png
 from mmgauss.scenes.text import files_by_name, some
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"}
+TIFF_SUFFIXES = (".tif", ".tiff")
+SUFFIXES = {".png", ".jpg", ".jpeg", *TIFF_SUFFIXES, ".bmp", ".webp"}
 MAX_PIXELS = 2**30  # OpenCV decodes no more.
 MAX_SIDE = 1_000_000  # Nor does libpng.
 _APPLIED_ALPHA, _PLAIN_ALPHA = 1, 2  # The TIFF standard's "associated" and "unassociated" kinds of extra sample.
@@ -75,7 +76,7 @@ def check_bands(path: Path) -> None:
     try:
         image = _header(path)
     except InputError:
-        if path.suffix.lower() in (".tif", ".tiff"):  # Pillow opens few of the layouts that deep TIFFs have.
+        if path.suffix.lower() in TIFF_SUFFIXES:  # Pillow opens few of the layouts that deep TIFFs have.
             raise
         return
     with image:
